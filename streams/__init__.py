@@ -1,0 +1,21 @@
+"""Sources of examples: each is a seeded iterable of `(concept, x, y)`."""
+
+from streams.base import Example, Stream
+from streams.cards import cards
+from streams.circuits import circuits
+from streams.curriculum import Concept, Curriculum
+from streams.drift import drift
+from streams.geoff import geoff
+from streams.shifted import shifted
+
+__all__ = [
+    "Concept",
+    "Curriculum",
+    "Example",
+    "Stream",
+    "cards",
+    "circuits",
+    "drift",
+    "geoff",
+    "shifted",
+]
