@@ -1,0 +1,190 @@
+"""CSV and its relatives: find the separator and the header, then split rows into cells."""
+
+import csv
+import re
+from collections import Counter, deque
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
+from itertools import chain, repeat
+from typing import Any
+
+from streams.files.blocks import Block, FileError, quoted, tidy
+
+SEPARATORS = "\t;,|"
+"""In order of preference where two fit equally well: commas also occur in numbers and prose."""
+SURVEYED_LINES = 200
+TOTAL = re.compile(r"(grand |sub)?totals?:?|sum:?", re.IGNORECASE)
+
+Row = tuple[int, list[str]]
+
+
+class Delimited:
+    """A table of separated text. Names in `expected` help to tell its header from a title."""
+
+    def __init__(
+        self,
+        batches: Iterator[list[str]],
+        expected: Collection[str],
+        header_line: int | None,
+        note: Callable[[str], None],
+    ) -> None:
+        self._note = note
+        skipped = (header_line or 1) - 1
+        lines: list[str] = []
+        for batch in batches:
+            lines += batch
+            if "".join(lines[skipped:]).strip():
+                break
+        survey = lines[skipped:][:SURVEYED_LINES]
+        self.separator = max(SEPARATORS, key=lambda separator: _fit(_survey(survey, separator)))
+        rows = _survey(survey, self.separator)
+        if not rows:
+            raise FileError(f"there is no header on or after line {skipped + 1}")
+        if _fit(rows) == 0 and len(rows[0][1]) == 1:
+            self.separator = ","
+        start, self._header = rows[0] if header_line else _find_header(rows, expected)
+        if start != rows[0][0]:
+            note(f"Took line {start} for the header, and skipped the lines above it.")
+        self._header_line = skipped + start
+        self._line = self._header_line - 1
+        self._unread, self._batches = deque(lines[self._line :]), batches
+        self.names = [" ".join(tidy(name).split()) for name in self._header]
+        for name, times in Counter(filter(None, self.names)).items():
+            if times > 1:
+                raise FileError(
+                    f"line {self._header_line} names the column {quoted(name)} {times} times. "
+                    "Rename them, or give the real header's line with --header-line."
+                )
+
+    def __iter__(self) -> Iterator[Block]:
+        held: list[Row] = []
+        while self._fill():
+            lines = list(self._unread)
+            self._unread.clear()
+            if not held and (block := self._split_plain(lines)):
+                yield block
+                continue
+            rows = held
+            try:
+                rows.extend(self._split(lines))
+            except FileError:
+                yield self._block_of(rows)
+                raise
+            held = [rows.pop()] if rows and _is_total(rows) else []
+            yield self._block_of(rows)
+        for line, cells in held:
+            self._note(f"Skipped the last row, {quoted(_first_filled(cells))} on line {line}.")
+
+    def _fill(self) -> bool:
+        while not self._unread and (batch := next(self._batches, None)) is not None:
+            self._unread.extend(batch)
+        return bool(self._unread)
+
+    def _split_plain(self, lines: list[str]) -> Block | None:
+        """The quick way, for lines without quotes of which each is a row and none is skipped."""
+        text, width = "".join(lines).removesuffix("\n"), len(self._header)
+        if '"' in text or set(map(str.count, lines, repeat(self.separator))) != {width - 1}:
+            return None
+        cells = text.replace("\n", self.separator).split(self.separator)
+        firsts = set(map(str.strip, cells[::width]))
+        if firsts & {"", self._header[0].strip()} or TOTAL.fullmatch(cells[-width].strip()):
+            return None
+        numbers = range(self._line + 1, self._line + 1 + len(lines))
+        self._line += len(lines)
+        return self._block(numbers, (cells[place::width] for place in range(width)))
+
+    def _split(self, lines: list[str]) -> Iterator[Row]:
+        """The rows that start in `lines`. The last may run on, if a quoted cell has line breaks."""
+
+        def further_lines() -> Iterator[str]:
+            while self._fill():
+                yield self._unread.popleft()
+
+        reader, before = _reader(chain(lines, further_lines()), self.separator), self._line
+        while reader.line_num < len(lines):
+            line = self._line + 1
+            try:
+                cells = next(reader)
+            except csv.Error as error:
+                raise FileError(
+                    f"line {line}: {error}. A cell that starts with a quote must end with one, and "
+                    'write a quote inside it as "".'
+                ) from None
+            self._line = before + reader.line_num
+            if "".join(cells).strip() and cells != self._header:
+                yield line, cells if len(cells) == len(self._header) else self._fitted(line, cells)
+
+    def _block_of(self, rows: list[Row]) -> Block:
+        return self._block([line for line, _ in rows], zip(*(row for _, row in rows), strict=True))
+
+    def _block(self, lines: Sequence[int], columns: Iterable[Sequence[str]]) -> Block:
+        block = Block(lines, {})
+        for place, column in enumerate(columns):
+            if self.names[place]:
+                block.cells[self.names[place]] = column
+            elif "".join(column).strip():
+                self._note(f"Ignored column {place + 1}, which has no name.")
+        return block
+
+    def _fitted(self, line: int, cells: list[str]) -> list[str]:
+        """The row at the header's width, if only trailing separators make the difference."""
+        width = len(self.names)
+        if "".join(cells[width:] + self.names[len(cells) :]).strip():
+            raise FileError(
+                f"line {line}, {quoted(self.separator.join(cells))}, has {len(cells)} cells, but "
+                f"the header on line {self._header_line} has {width}. Fix or remove the line; a "
+                f"cell that holds {self.separator!r} needs quotes."
+            )
+        return (cells + [""] * width)[:width]
+
+
+def _reader(lines: Iterable[str], separator: str) -> Any:
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+
+
+def _survey(lines: list[str], separator: str) -> list[Row]:
+    """The rows that are not blank, as far as this separator can split them."""
+    reader, rows, done = _reader(lines, separator), [], 0
+    while done < len(lines):
+        with suppress(csv.Error):
+            cells = next(reader)
+            if "".join(cells).strip():
+                rows.append((done + 1, cells))
+        done = reader.line_num
+    return rows
+
+
+def _usual_width(rows: list[Row]) -> int:
+    widths = Counter(len(cells) for _, cells in rows)
+    return max(widths, key=lambda width: (widths[width], width), default=1)
+
+
+def _fit(rows: list[Row]) -> int:
+    """How many rows are split into the usual number of cells; 0 if they are not split at all."""
+    width = _usual_width(rows)
+    return sum(len(cells) == width for _, cells in rows) if width > 1 else 0
+
+
+def _find_header(rows: list[Row], expected: Collection[str]) -> Row:
+    """The first row that names every column in use, or one above it with more expected names.
+
+    The first column may go unnamed, as a data frame's index does.
+    """
+
+    def filled(cells: list[str]) -> set[int]:
+        return {place for place, cell in enumerate(cells) if cell.strip()}
+
+    width, wanted = _usual_width(rows), {name.casefold() for name in expected}
+    used = set().union(*(filled(cells) for _, cells in rows if len(cells) == width)) - {0}
+    full = next((at for at, (_, cells) in enumerate(rows) if filled(cells) >= used), 0)
+    return max(rows[full::-1], key=lambda row: len(wanted & {tidy(c).casefold() for c in row[1]}))
+
+
+def _first_filled(cells: list[str]) -> str:
+    return next(filter(None, map(str.strip, cells)))
+
+
+def _is_total(rows: list[Row]) -> bool:
+    """Whether the last row starts with a word such as "Total" that no other row has."""
+    word = _first_filled(rows[-1][1])
+    return bool(TOTAL.fullmatch(word)) and not any(word in cells for _, cells in rows[:-1])
