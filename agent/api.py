@@ -1,0 +1,118 @@
+"""The public methods, written once for `Agent` and `Client`."""
+
+from abc import ABC, abstractmethod
+from collections import deque
+from collections.abc import Iterable, Iterator
+from typing import Any, Self
+
+from agent import batches
+from agent.errors import AgentError
+from agent.predictions import Prediction, Predictions
+from agent.protocol import Message
+
+
+class Api(ABC):
+    """Teach concepts by example, ask for predictions and inspect the graph.
+
+    An example's `x` maps names to numbers, booleans, strings, dates and times, or None; a sequence
+    stands for the names x0, x1, ... A batch `X` is a 2-D array, a dict of columns, a list of dicts
+    or a data frame. Every refusal is an `AgentError`.
+    """
+
+    @abstractmethod
+    def call(self, request: Message) -> Any:
+        """Make one request, and return its value or raise its error."""
+
+    def call_each(self, requests: Iterable[Message]) -> Iterator[Any]:
+        """Make the requests in order. After one is refused, no later one takes effect."""
+        return map(self.call, requests)
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def define(
+        self, concept: str, kind: str | None = None, learner: str = "auto", **options: Any
+    ) -> None:
+        """Make a concept before its first example. The same call twice is fine."""
+        self._ask("define", concept=concept, kind=kind, learner=learner, options=options)
+
+    def learn(self, concept: str, x: Any, y: Any, kind: str | None = None) -> Prediction:
+        """Learn one example, and return what was predicted just before."""
+        return Prediction.from_reply(self._ask("learn", concept=concept, x=x, y=y, kind=kind))
+
+    def predict(
+        self, concept: str, x: Any, id: str | int | None = None, horizon: str | None = None
+    ) -> Prediction:
+        """Predict one row. With `id`, the row is kept until `label` gives its outcome.
+
+        The horizon "next" uses the last few labels too; "steady" uses only what holds over time.
+        """
+        reply = self._ask("predict", concept=concept, x=x, id=id, horizon=horizon)
+        return Prediction.from_reply(reply)
+
+    def label(self, concept: str, id: str | int, y: Any) -> Prediction:
+        """Learn the late label of a row, and return what was predicted for it then."""
+        return Prediction.from_reply(self._ask("label", concept=concept, id=id, y=y))
+
+    def learn_many(self, concept: str, X: Any, y: Any, kind: str | None = None) -> Predictions:
+        """Exactly as `learn`, row by row."""
+        pieces = batches.of_table(X, y)
+        return Predictions(list(self._ask_each("learn_many", pieces, concept=concept, kind=kind)))
+
+    def predict_many(self, concept: str, X: Any, horizon: str | None = None) -> Predictions:
+        """Predict many rows, by default with the horizon "steady"."""
+        pieces = batches.of_table(X)
+        replies = self._ask_each("predict_many", pieces, concept=concept, horizon=horizon)
+        return Predictions(list(replies))
+
+    def teach(self, examples: Iterable[tuple[str, Any, Any]]) -> int:
+        """Learn any iterable of (concept, x, y) in order, and return their count."""
+        return sum(self._ask_each("teach", batches.of_examples(examples)))
+
+    def snapshot(self) -> dict[str, Any]:
+        """The layer graph, as nodes and edges."""
+        return self._ask("snapshot")
+
+    def explain(self, concept: str, x: Any) -> dict[str, Any]:
+        """Why this prediction: contributions, weights and activations, by name."""
+        return self._ask("explain", concept=concept, x=x)
+
+    def stats(self, concept: str | None = None) -> dict[str, Any]:
+        """Examples, errors and work, of one concept or of the whole agent."""
+        return self._ask("stats", concept=concept)
+
+    def events(self, since: int = 0) -> list[dict[str, Any]]:
+        """What happened to the graph after the event numbered `since`."""
+        return self._ask("events", since=since)
+
+    def forget(self, concept: str) -> None:
+        """Drop a concept. Those built on it keep the version that they read."""
+        self._ask("forget", concept=concept)
+
+    def _ask(self, op: str, **fields: Any) -> Any:
+        return self.call({"op": op, **fields})
+
+    def _ask_each(self, op: str, pieces: Iterable[batches.Piece], **fields: Any) -> Iterator[Any]:
+        """Ask for each piece of a batch. A refusal's row counts from the batch's start."""
+        sizes: deque[int] = deque()
+
+        def requests() -> Iterator[Message]:
+            for size, piece in pieces:
+                sizes.append(size)
+                yield {"op": op, **fields, **piece}
+
+        done = 0
+        try:
+            for value in self.call_each(requests()):
+                done += sizes.popleft()
+                yield value
+        except AgentError as error:
+            if sizes and (done or error.row is not None):
+                raise error.at(done) from None
+            raise

@@ -1,0 +1,114 @@
+"""Cut a user's batch, however long, into pieces that each fit a request."""
+
+import time
+from collections.abc import Iterable, Iterator, Mapping, Sized
+from typing import Any
+
+import numpy as np
+
+from agent.errors import AgentError
+from agent.protocol import Message, Packed, from_array, pack_value
+
+ROWS = 4096  # Enough to hide a round trip, and few enough that other writers soon get their turn.
+BYTES = 1 << 20
+PATIENCE = 0.1  # Seconds after which examples from a slow source go without a full piece.
+
+Piece = tuple[int, Message]  # Its number of rows, and its fields.
+
+
+def of_examples(examples: Iterable[Any]) -> Iterator[Piece]:
+    for piece in _packed(examples):
+        yield len(piece.items), {"examples": piece}
+
+
+def of_table(X: Any, y: Any = None) -> Iterator[Piece]:
+    """Pieces with the field X, and y if it is given. There is always at least one."""
+    count, pieces = _table(X)
+    labels = None if y is None else _column(y, "y")
+    if labels is not None and len(labels) != count:
+        raise AgentError("bad_request", f"X has {count:,} rows but y has {len(labels):,} labels")
+    start = 0
+    for size, piece in pieces if count else [(0, [])]:
+        fields = {"X": piece}
+        if labels is not None:
+            fields["y"] = _encoded(labels[start : start + size])
+        yield size, fields
+        start += size
+
+
+def _table(X: Any) -> tuple[int, Iterable[tuple[int, Any]]]:
+    if hasattr(X, "columns"):  # A data frame.
+        if len(set(X.columns)) < len(X.columns):
+            raise AgentError("bad_request", "the frame has two columns of one name; rename one")
+        X = {f"x{name}" if isinstance(name, int) else name: X[name] for name in X.columns}
+    if isinstance(X, Mapping):
+        columns = {name: _column(column, f"column {name!r}") for name, column in X.items()}
+        lengths = {len(column) for column in columns.values()}
+        if len(lengths) > 1:
+            raise AgentError("bad_request", f"X's columns differ in length: {sorted(lengths)}")
+        count = max(lengths, default=0)
+        return count, _column_pieces(columns, count)
+    if isinstance(X, np.ndarray) and X.ndim != 2:
+        raise AgentError("bad_request", f"X must have 2 dimensions, a row an example, not {X.ndim}")
+    if _is_numeric(X):
+        step = max(1, min(ROWS, BYTES // max(1, X.shape[1] * X.itemsize)))
+        blocks = (X[start : start + step] for start in range(0, len(X), step))
+        return len(X), ((len(block), from_array(block)) for block in blocks)
+    rows = _column(X, "X")
+    return len(rows), ((len(piece.items), piece) for piece in _packed(rows))
+
+
+def _column_pieces(columns: dict[Any, Any], count: int) -> Iterator[tuple[int, Any]]:
+    start, step = 0, max(1, min(ROWS, BYTES // (8 * len(columns) + 1)))
+    while start < count:
+        size = min(step, count - start)
+        piece = {name: _encoded(column[start : start + size]) for name, column in columns.items()}
+        lists = [column for column in piece.values() if isinstance(column, list)]
+        if size > 1 and len(pack_value(lists)) > 4 * BYTES:  # Long texts.
+            step = size // 2
+            continue
+        yield size, piece
+        start += size
+
+
+def _column(values: Any, what: str) -> Any:
+    """A NumPy array of numbers, or else a list."""
+    if hasattr(values, "to_numpy"):  # A series. Only its own list keeps time zones and labels.
+        array = values.to_numpy()
+        whole = _is_numeric(array) and (array.dtype.kind != "f" or not np.isnan(array).any())
+        values = array if whole or not hasattr(values, "to_list") else values.to_list()
+    if isinstance(values, str | bytes | Mapping) or not isinstance(values, Iterable):
+        raise AgentError("bad_request", f"{what} must hold a value for each row")
+    if not isinstance(values, Sized):
+        return list(values)
+    return values if _is_numeric(values) else list(values)
+
+
+def _is_numeric(values: Any) -> bool:
+    return isinstance(values, np.ndarray) and values.dtype.kind in "biuf"
+
+
+def _encoded(values: Any) -> Any:
+    return from_array(values) if isinstance(values, np.ndarray) else values
+
+
+def _packed(rows: Iterable[Any]) -> Iterator[Packed]:
+    """Encode each row as it comes, since a source may reuse one dict for all its rows."""
+    items: list[bytes] = []
+    size, deadline = 0, time.monotonic() + PATIENCE
+    try:
+        for index, row in enumerate(rows):
+            try:
+                items.append(pack_value(row))
+            except AgentError as error:
+                raise error.at(index) from None
+            size += len(items[-1])
+            if len(items) == ROWS or size > BYTES or time.monotonic() > deadline:
+                yield Packed(items)
+                items, size, deadline = [], 0, time.monotonic() + PATIENCE
+    except Exception:  # The rows before a failure of their source are still learned.
+        if items:
+            yield Packed(items)
+        raise
+    if items:
+        yield Packed(items)

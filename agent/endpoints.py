@@ -1,0 +1,16 @@
+"""Where the daemon and its clients find each other."""
+
+import os
+from pathlib import Path
+
+import platformdirs
+
+
+def home() -> Path:
+    """The user's own folder for manylayer."""
+    return platformdirs.user_data_path("manylayer")
+
+
+def resolve(endpoint: str | None) -> str:
+    """The endpoint given, else MANYLAYER_ENDPOINT, else the user's private socket."""
+    return endpoint or os.environ.get("MANYLAYER_ENDPOINT") or f"ipc://{home() / 'socket'}"

@@ -1,0 +1,19 @@
+"""What the agent accepts at most. Past one of these, a request is refused with the code `limit`."""
+
+from agent.errors import AgentError
+
+MESSAGE_BYTES = 16 << 20
+NAME_CHARACTERS = 256  # Of a concept, an input, a class or a prediction's id.
+TEXT_CHARACTERS = 100_000  # Of one string value.
+MAGNITUDE = 1e100  # Of a number, so that sums of squares stay finite.
+INPUTS = 4096  # Of one concept.
+CLASSES = 1024
+CONCEPTS = 10_000
+PARENT_COLUMNS = 1024  # The outputs of other concepts that one concept reads.
+PENDING = 100_000  # Predictions of one concept that wait for a label; the oldest expire.
+PENDING_BYTES = 256 << 20
+
+
+def require(amount: int, limit: int, what: str) -> None:
+    if amount > limit:
+        raise AgentError("limit", f"{amount:,} {what} is over the limit of {limit:,}")

@@ -1,0 +1,149 @@
+"""Requests and replies as msgpack. docs/protocol.md is the authority on their fields."""
+
+import datetime
+import math
+import numbers
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Any
+
+import msgpack
+import numpy as np
+
+from agent import limits
+from agent.errors import AgentError, quote
+
+VERSION = 1
+Message = dict[str, Any]
+
+_UNSUPPORTED = 1  # The extension type that stands in for a value that the wire cannot carry.
+_ITEMS = 1 << 20  # The longest list or map that is decoded.
+_DTYPE = re.compile(r"[<>|=]?(b1|[iu][1248]|f[248])|bool|u?int(8|16|32|64)|float(16|32|64)")
+
+
+@dataclass
+class Packed:
+    """A list whose items are msgpack already."""
+
+    items: list[bytes]
+
+
+def _plain(value: Any) -> Any:
+    """Reduce a value to what msgpack knows. The agent refuses the rest, by name and row."""
+    if isinstance(value, np.ndarray):
+        return list(value) if value.dtype.kind in "mM" else value.tolist()
+    if isinstance(value, np.datetime64):
+        return _plain(value.astype("datetime64[us]").item())
+    if isinstance(value, np.bool_ | np.integer) and not isinstance(value, np.timedelta64):
+        return value.item()
+    if value is None or type(value).__name__ in ("NAType", "NaTType"):  # The missing of pandas.
+        return None
+    if isinstance(value, datetime.date | datetime.time):
+        return value.isoformat()
+    if isinstance(value, numbers.Real | Decimal) and not isinstance(value, np.timedelta64):
+        return math.inf if isinstance(value, int) and value.bit_length() > 1000 else float(value)
+    if isinstance(value, Mapping):
+        return dict(value)
+    if isinstance(value, range):
+        return list(value)
+    if hasattr(value, "to_dict"):  # A row of a data frame.
+        return value.to_dict()
+    return msgpack.ExtType(_UNSUPPORTED, type(value).__name__.encode())
+
+
+def describe(value: Any) -> str:
+    """Say what a refused value was."""
+    if isinstance(value, msgpack.ExtType) and value.code == _UNSUPPORTED:
+        return f"a value of type {quote(value.data.decode(errors='replace'))}"
+    return quote(value)
+
+
+def pack_value(value: Any) -> bytes:
+    try:
+        return msgpack.packb(value, default=_plain, buf_size=1024)
+    except (ValueError, TypeError) as error:
+        raise AgentError("bad_request", f"the request cannot be encoded: {error}") from None
+
+
+def pack(request: Message) -> bytes:
+    """Encode a request, refusing one that the daemon would drop for its size."""
+    packed = {name: value for name, value in request.items() if isinstance(value, Packed)}
+    if packed:
+        packer = msgpack.Packer()
+        pieces = [packer.pack_map_header(len(request))]
+        for name, value in request.items():
+            pieces.append(packer.pack(name))
+            if name in packed:
+                pieces += [packer.pack_array_header(len(value.items)), *value.items]
+            else:
+                pieces.append(pack_value(value))
+        frame = b"".join(pieces)
+    else:
+        frame = pack_value(request)
+    limits.require(len(frame), limits.MESSAGE_BYTES, "bytes in one request")
+    return frame
+
+
+def unpack_value(frame: bytes) -> Any:
+    longest = min(len(frame), _ITEMS)
+    return msgpack.unpackb(frame, strict_map_key=False, max_array_len=longest, max_map_len=longest)
+
+
+def unpack(frame: bytes) -> Message:
+    """Decode a request."""
+    try:
+        request = unpack_value(frame)
+    except (ValueError, TypeError) as error:
+        cause = str(error) or type(error).__name__
+        raise AgentError("bad_request", f"the request is not valid msgpack: {cause}") from None
+    if not isinstance(request, dict):
+        raise AgentError("bad_request", f"a request is a map, not {describe(request)}")
+    if request.get("v") != VERSION:
+        raise AgentError("bad_request", f"'v' must be {VERSION}, not {describe(request.get('v'))}")
+    return request
+
+
+def success(value: Any) -> Message:
+    return {"ok": True, "value": value}
+
+
+def failure(error: AgentError) -> Message:
+    row = {} if error.row is None else {"row": error.row}
+    return {"ok": False, "error": {"code": error.code, "message": error.message, **row}}
+
+
+def result(reply: Message) -> Any:
+    """The value of a reply, or its error raised."""
+    if not reply["ok"]:
+        raise AgentError(**reply["error"])
+    return reply["value"]
+
+
+def from_array(array: np.ndarray) -> Message:
+    return {"dtype": array.dtype.str, "shape": list(array.shape), "data": array.tobytes()}
+
+
+def is_array(value: Any) -> bool:
+    return isinstance(value, dict) and isinstance(value.get("data"), bytes)
+
+
+def to_array(value: Message) -> np.ndarray:
+    """A read-only view of an array on the wire."""
+    dtype, shape = value.get("dtype"), value.get("shape")
+    if not (isinstance(dtype, str) and _DTYPE.fullmatch(dtype)):
+        raise AgentError("bad_request", f"an array holds numbers or booleans, not {quote(dtype)}")
+    try:
+        return np.frombuffer(value["data"], dtype).reshape(tuple(shape))  # type: ignore[arg-type]
+    except (ValueError, TypeError, OverflowError):
+        message = f"{len(value['data'])} bytes are no {dtype} array of shape {quote(shape)}"
+        raise AgentError("bad_request", message) from None
+
+
+def name(value: Any, what: str) -> str:
+    """Check a name that a client chose."""
+    if not isinstance(value, str) or not value:
+        raise AgentError("bad_request", f"{what} must be a non-empty string, not {describe(value)}")
+    limits.require(len(value), limits.NAME_CHARACTERS, f"characters in {what}")
+    return value
