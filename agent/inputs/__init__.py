@@ -1,0 +1,1 @@
+"""Named raw values in, unscaled columns out."""

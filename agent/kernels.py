@@ -1,0 +1,80 @@
+"""Compile the per-example loops with Numba, and cache them safely.
+
+Kernels release the GIL and allocate nothing, which frees them from counting references to the
+arrays of their state. Fast-math stops short of the flags that would break checks for NaN.
+"""
+
+import contextlib
+import functools
+import hashlib
+import importlib.util
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numba
+import numba.extending
+import numpy as np
+import platformdirs
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_OPTIONS = {"fastmath": {"reassoc", "contract", "arcp", "nsz"}, "error_model": "numpy"}
+_IMPORT = re.compile(r"^from (agent[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
+_ROOT = Path(__file__).parent.parent
+
+
+def part(function: Function) -> Function:
+    """Mark a function that kernels call. A kernel never calls another kernel.
+
+    It is always inlined. Otherwise a fresh kernel and a cached one would call copies that were
+    optimised differently, and round differently, and a journal would not replay bit for bit.
+    """
+    return numba.extending.register_jitable(_nrt=False, forceinline=True, **_OPTIONS)(function)
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls. It may not make arrays."""
+    return _cached(numba.njit(function, nogil=True, _nrt=False, **_OPTIONS))
+
+
+def allocating_kernel(function: Function) -> Function:
+    """Compile a function that Python calls and that makes arrays of its own."""
+    return _cached(numba.njit(function, nogil=True, **_OPTIONS))
+
+
+def scalars(**initial: float) -> np.ndarray:
+    """Named numbers that a kernel can change: it reads them as `array[0].name`."""
+    dtype = [(name, "i8" if isinstance(value, int) else "f8") for name, value in initial.items()]
+    return np.array([tuple(initial.values())], np.dtype(dtype, align=True))
+
+
+def _cached(dispatcher: Any) -> Any:
+    """Cache in a folder named after the sources, since Numba misses changes in imported files."""
+    default, numba.config.CACHE_DIR = numba.config.CACHE_DIR, _folder(dispatcher.__module__)
+    with contextlib.suppress(RuntimeError):  # No folder can be written: compile at each start.
+        dispatcher.enable_caching()
+    numba.config.CACHE_DIR = default
+    return dispatcher
+
+
+@functools.cache
+def _folder(module: str) -> str:
+    spec = importlib.util.find_spec(module)
+    assert spec and spec.origin
+    paths = [Path(spec.origin)]
+    for path in paths:
+        paths += [found for found in _imports(path) if found not in paths]
+    digest = hashlib.sha256(b"".join(path.read_bytes() for path in paths)).hexdigest()
+    return str(platformdirs.user_cache_path("manylayer") / "kernels" / digest[:16])
+
+
+@functools.cache
+def _imports(path: Path) -> list[Path]:
+    """The agent's files that a source file imports."""
+    found = []
+    for package, names in _IMPORT.findall(path.read_text(encoding="utf-8")):
+        stem = _ROOT / package.replace(".", "/")
+        found += [stem.with_suffix(".py"), *(stem / f"{n}.py" for n in re.findall(r"\w+", names))]
+    return [candidate for candidate in found if candidate.is_file()]

@@ -1,0 +1,1 @@
+"""The learners. `contract` says what one is, and `registry` finds them by name."""

@@ -1,0 +1,130 @@
+"""What a learner is."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, NamedTuple, TypeVar
+
+import numpy as np
+
+from agent import state
+from agent.inputs.rows import Column, Rows
+from agent.learners.options import Option
+from agent.predictions import Label
+from agent.state import State
+
+Shared = TypeVar("Shared")
+
+
+class Node(NamedTuple):
+    """A node of the layer graph. One with the id `context.node` adds details to the concept's."""
+
+    id: str
+    name: str
+    type: str
+    details: Mapping[str, Any] = {}
+
+
+class Edge(NamedTuple):
+    source: str | Column  # A node's id, or a column, which stands for its input or parent.
+    target: str
+    weight: float
+    details: Mapping[str, Any] = {}
+
+
+@dataclass
+class Context:
+    """What a learner may know of its concept. The lists grow; the learner only reads them."""
+
+    name: str
+    serial: int  # Counts the agent's concepts in order of creation, and is never used again.
+    kind: str
+    columns: list[Column]
+    classes: list[Label]
+    commons: dict[type, Any] = field(default_factory=dict)
+    events: list[tuple[int, str, State]] = field(default_factory=list)
+
+    @property
+    def node(self) -> str:
+        return concept_node(self.serial)
+
+    @property
+    def outputs(self) -> int:
+        """One for a number, or one for each class."""
+        return len(self.classes) or 1
+
+    def emit(self, type: str, example: int, **details: Any) -> None:
+        """Report an event that came with the concept's example of this count."""
+        self.events.append((example, type, details))
+
+    def shared(self, kind: type[Shared]) -> Shared:
+        """The agent's one instance of a class. It is not stored: learners refill it on restore."""
+        if kind not in self.commons:
+            self.commons[kind] = kind()
+        return self.commons[kind]
+
+
+def concept_node(serial: int) -> str:
+    return f"concept:{serial}"
+
+
+class Learner(ABC):
+    """Learns one concept, as a deterministic function of its rows, in bounded state.
+
+    Outputs are float64, a row for each row read. For classes, they are a probability for each
+    class. For numbers they are the value and, optionally, half the width of its 90% interval. For
+    features they are a vector of fixed length. `checks.CHECKS` tests every promise made here.
+    """
+
+    kinds: ClassVar[tuple[str, ...]] = ("number", "class")
+    options: ClassVar[Mapping[str, Option]] = {}  # Passed to __init__ by name, with defaults.
+
+    state: Any  # A named tuple of arrays, or of more such tuples. Or override export and restore.
+
+    def __init__(self, context: Context) -> None:
+        self.context = context
+
+    @abstractmethod
+    def resize(self) -> None:
+        """Make room for the context's columns and classes. Called before any row has new ones."""
+
+    @abstractmethod
+    def learn(self, rows: Rows, targets: np.ndarray) -> np.ndarray:
+        """Predict each row, then learn it. `targets` are float64: numbers or class indices."""
+
+    @abstractmethod
+    def predict(self, rows: Rows) -> np.ndarray:
+        """Predict each row, changing nothing. Never called before the first example."""
+
+    @abstractmethod
+    def describe(self) -> list[Node | Edge]:
+        """The learner's part of the graph. Its edges lead to `context.node`."""
+
+    @property
+    @abstractmethod
+    def work(self) -> int:
+        """About how many multiplications learning has taken."""
+
+    def memo(self, row: Rows) -> np.ndarray:
+        """What to keep, as float64, with a prediction whose label will come late."""
+        return np.zeros(0)
+
+    def learn_late(self, row: Rows, target: np.ndarray, memo: np.ndarray) -> None:
+        """Learn a row that was predicted earlier. The memo is empty if that was before any."""
+        self.learn(row, target)
+
+    @property
+    def wants_parents(self) -> bool:
+        """Whether older concepts should be tried now, and those that help be added as columns."""
+        return False
+
+    def retire(self) -> None:  # noqa: B027
+        """Withdraw whatever the learner has shared: its concept is forgotten."""
+
+    def export(self) -> State:
+        """The whole state. Its arrays may be the live ones, so they hold until the next write."""
+        return state.export(self.state)
+
+    def restore(self, saved: State) -> None:
+        """Take on an exported state. The learner is new, and `resize` has not been called."""
+        self.state = state.restore(self.state, saved)

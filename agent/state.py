@@ -1,0 +1,53 @@
+"""State as plain data: nested dicts and lists of arrays, numbers and strings."""
+
+from typing import Any, TypeVar
+
+import msgpack
+import numpy as np
+
+from agent.protocol import from_array, is_array, to_array
+
+State = dict[str, Any]
+Tree = TypeVar("Tree")
+
+
+def export(tree: Any) -> Any:
+    """Turn named tuples, and the records of `kernels.scalars`, into dicts. Arrays are shared."""
+    if hasattr(tree, "_asdict"):
+        return {name: export(value) for name, value in tree._asdict().items()}
+    if isinstance(tree, np.ndarray) and tree.dtype.names:
+        return {name: tree[name] for name in tree.dtype.names}
+    return tree
+
+
+def restore(like: Tree, state: Any) -> Tree:
+    """Undo `export`, with copies of the arrays. `like` gives the types, but not the sizes."""
+    if hasattr(like, "_asdict"):
+        fields = like._asdict().items()
+        return type(like)(*(restore(value, state[name]) for name, value in fields))
+    if not isinstance(like, np.ndarray):
+        return state
+    if not like.dtype.names:
+        return np.array(state, like.dtype, order="C")  # type: ignore[return-value]
+    records = np.zeros(np.shape(state[like.dtype.names[0]]), like.dtype)
+    for name in like.dtype.names:
+        records[name] = state[name]
+    return records  # type: ignore[return-value]
+
+
+def dumps(state: Any) -> bytes:
+    return msgpack.packb(state, default=from_array)
+
+
+def loads(data: bytes) -> Any:
+    """Undo `dumps`. Tuples come back as lists, and arrays as read-only views."""
+    return msgpack.unpackb(data, object_hook=lambda map: to_array(map) if is_array(map) else map)
+
+
+def grown(array: np.ndarray, *shape: int, fill: float = 0) -> np.ndarray:
+    """The array in the corner of one with a larger shape."""
+    if array.shape == shape:
+        return array
+    larger = np.full(shape, fill, array.dtype)
+    larger[tuple(map(slice, array.shape))] = array
+    return larger
