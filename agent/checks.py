@@ -1,0 +1,151 @@
+"""The learner contract as checks. Each takes a learner's name and a kind, and raises if it fails.
+
+for check in CHECKS:
+    check("autostep", "number")
+"""
+
+import json
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from agent import state
+from agent.core import Agent
+from agent.graph.graph import Graph
+
+ROWS = 500
+CAP_ROWS = 20_000  # By twice this many rows of noise, a learner's state has stopped growing.
+
+
+def stored(agent: Agent) -> bytes:
+    """The agent's whole graph, as bytes."""
+    graph = agent.core.graph
+    versions = [version.export() for version in graph.cited_versions()]
+    concepts = [concept.export() for concept in graph.concepts.values()]
+    return state.dumps([graph.export(), versions, concepts])
+
+
+def restored(data: bytes) -> Agent:
+    agent = Agent()
+    agent.core.graph = Graph.restore(*state.loads(data))
+    return agent
+
+
+def examples(kind: str, count: int = ROWS) -> tuple[list[dict[str, Any]], list[Any]]:
+    """Rows with every type of input, where names and classes come late and values go missing."""
+    random = np.random.default_rng(0)
+    X, y = [], []
+    for row in range(count):
+        a, b, noise = random.normal(size=3).tolist()
+        x = {"a": 100 * a, "b": b if row % 9 else None, "flag": noise > 0, "colour": f"c{row % 4}"}
+        if row > count // 5:
+            x |= {"late": a * b, "when": f"2020-01-{1 + row // 24 % 28:02}T{row % 24:02}:00"}
+        if row > count // 3:
+            x["note"] = f"word{row % 7} and word{row % 5} are in a longer text"
+        value = a + b * b + noise / 10
+        label = "rare" if row > count // 2 and value > 3 else "high" if value > 1 else "low"
+        X.append(x)
+        y.append({"number": value, "class": label, "features": None}[kind])
+    return X, y
+
+
+def _defined(learner: str, kind: str, options: dict[str, Any]) -> Agent:
+    agent = Agent()
+    agent.define("c", kind, learner, **options)
+    return agent
+
+
+def prediction_is_pure(learner: str, kind: str, **options: Any) -> None:
+    agent, (X, y) = _defined(learner, kind, options), examples(kind)
+    agent.learn_many("c", X, y)
+    before = stored(agent)
+    agent.predict_many("c", X)
+    agent.predict_many("c", X, horizon="next")
+    agent.predict("c", {"never seen": 1.0, "colour": "new"})
+    agent.explain("c", X[-1])
+    json.dumps(agent.snapshot(), allow_nan=False)
+    assert stored(agent) == before
+
+
+def learning_returns_the_prediction(learner: str, kind: str, **options: Any) -> None:
+    agent = _defined(learner, kind, options)
+    for x, y in zip(*examples(kind), strict=True):
+        assert agent.predict("c", x) == agent.learn("c", x, y)
+
+
+def a_batch_equals_its_rows(learner: str, kind: str, **options: Any) -> None:
+    X, y = examples(kind)
+    outcomes = []
+    for size in (ROWS, 7, 1):
+        agent = _defined(learner, kind, options)
+        pieces = [
+            (X[start : start + size], y[start : start + size]) for start in range(0, ROWS, size)
+        ]
+        answers = [answer for piece in pieces for answer in agent.learn_many("c", *piece)]
+        outcomes.append((answers, stored(agent)))
+    assert outcomes[0] == outcomes[1] == outcomes[2]
+
+
+def restoring_equals_never_stopping(learner: str, kind: str, **options: Any) -> None:
+    X, y = examples(kind)
+    straight, stopping = (_defined(learner, kind, options) for _ in range(2))
+    for start in range(0, ROWS, 50):
+        stopping, piece = restored(stored(stopping)), (X[start : start + 50], y[start : start + 50])
+        assert list(stopping.learn_many("c", *piece)) == list(straight.learn_many("c", *piece))
+    assert stored(stopping) == stored(straight)
+    assert stopping.snapshot() == straight.snapshot()
+
+
+def name_order_is_irrelevant(learner: str, kind: str, **options: Any) -> None:
+    X, y = examples(kind)
+    one, other = (_defined(learner, kind, options) for _ in range(2))
+    backwards = [dict(reversed(x.items())) for x in X]
+    assert list(one.learn_many("c", X, y)) == list(other.learn_many("c", backwards, y))
+    assert stored(one) == stored(other)
+
+
+def inputs_may_come_and_go(learner: str, kind: str, **options: Any) -> None:
+    agent, (X, y) = _defined(learner, kind, options), examples(kind)
+    X = [{} if row < 3 or row % 10 == 0 else x for row, x in enumerate(X)]
+    answers = [*list(agent.learn_many("c", X, y))[1:], *agent.predict_many("c", [{}, {"a": None}])]
+    assert answers[-1] == answers[-2]
+    for answer in answers:
+        assert answer.value is not None
+        if answer.probabilities:
+            assert abs(sum(answer.probabilities.values()) - 1) < 1e-4
+        else:
+            assert np.isfinite(answer.value).all() and np.isfinite(answer.interval or 0).all()
+
+
+def labels_may_be_late(learner: str, kind: str, **options: Any) -> None:
+    agent, (X, y) = _defined(learner, kind, options), examples(kind)
+    answers = []
+    for row, x in enumerate(X):
+        answers.append(agent.predict("c", x, id=row))
+        if row >= 20:
+            assert agent.label("c", row - 20, y[row - 20]) == answers[row - 20]
+    assert agent.stats("c")["examples"] == ROWS - 20 and answers[-1].value is not None
+
+
+def state_stops_growing(learner: str, kind: str, **options: Any) -> None:
+    agent, random, sizes = _defined(learner, kind, options), np.random.default_rng(0), []
+    for lap in range(3):
+        noise = random.normal(size=(3, CAP_ROWS))
+        X = {"a": noise[0], "b": noise[1], "id": [f"{lap}/{row}" for row in range(CAP_ROWS)]}
+        y = {"number": noise[2], "class": noise[2] > 0, "features": [None] * CAP_ROWS}[kind]
+        agent.learn_many("c", X, y)
+        sizes.append(len(state.dumps(agent.core.graph.get("c").export())))
+    assert sizes[2] <= 1.05 * max(sizes[:2])
+
+
+CHECKS: list[Callable[..., None]] = [
+    prediction_is_pure,
+    learning_returns_the_prediction,
+    a_batch_equals_its_rows,
+    restoring_equals_never_stopping,
+    name_order_is_irrelevant,
+    inputs_may_come_and_go,
+    labels_may_be_late,
+    state_stops_growing,
+]

@@ -1,0 +1,102 @@
+"""All that one agent knows."""
+
+import weakref
+from collections import deque
+from collections.abc import Iterable
+from typing import Any
+
+from agent import limits, protocol
+from agent.errors import AgentError, quote, suggest
+from agent.graph.concept import Concept, Definition
+from agent.graph.versions import Version, ancestry
+from agent.learners import options, registry
+from agent.state import State
+
+EVENTS = 10_000  # The latest are kept.
+
+
+class Graph:
+    def __init__(self) -> None:
+        self.concepts: dict[str, Concept] = {}  # In order of their serial numbers.
+        self.versions = weakref.WeakValueDictionary[str, Version]()  # They live while cited.
+        self.commons: dict[type, Any] = {}  # What learners share with one another.
+        self.events: deque[State] = deque(maxlen=EVENTS)
+        self._serial = 0
+
+    def get(self, name: Any) -> Concept:
+        if protocol.name(name, "the concept's name") not in self.concepts:
+            hint = suggest(name, self.concepts) or "; teach it an example first"
+            raise AgentError("unknown_concept", f"there is no concept {quote(name)}{hint}")
+        return self.concepts[name]
+
+    def get_or_draft(self, name: Any) -> Concept:
+        """A new concept joins the graph only with its first good example."""
+        found = self.concepts.get(name) if isinstance(name, str) else None
+        return found or self._draft(name, self._definition("auto", {}, name))
+
+    def define(self, name: Any, kind: str | None, learner: str, given: dict[Any, Any]) -> None:
+        definition = self._definition(learner, given, protocol.name(name, "the concept's name"))
+        concept = self.concepts.get(name) or self._draft(name, definition)
+        if concept.definition != definition:
+            was = concept.definition
+            message = f"{quote(name)} exists with learner {was.learner}, options {was.options}"
+            raise AgentError("conflict", f"{message}; forget it first, or use another name")
+        concept.check_kind(kind)
+        kinds = registry.find(learner).kinds
+        concept.target.kind = concept.target.kind or kind or (kinds[0] if len(kinds) == 1 else None)
+        self.add(concept)
+
+    def _definition(self, learner: str, given: dict[Any, Any], name: str) -> Definition:
+        settings = dict(given)
+        parents = settings.pop("parents", [])
+        if parents == "all":
+            serial = self.concepts[name].serial if name in self.concepts else self._serial
+            parents = [other.name for other in self.concepts.values() if other.serial < serial]
+        if not isinstance(parents, list):
+            raise AgentError("bad_request", 'parents must be a list of concepts, or "all"')
+        limits.require(len(parents), limits.PARENT_COLUMNS, "parents")
+        names = list(dict.fromkeys(self.get(parent).name for parent in parents))
+        settled = options.settle(learner, registry.find(learner).options, settings)
+        return Definition(learner, settled, names)
+
+    def _draft(self, name: Any, definition: Definition) -> Concept:
+        protocol.name(name, "the concept's name")
+        limits.require(len(self.concepts) + 1, limits.CONCEPTS, "concepts")
+        return Concept(self, name, self._serial, definition)
+
+    def add(self, concept: Concept) -> None:
+        if concept.name not in self.concepts:
+            self.concepts[concept.name] = concept
+            self._serial += 1
+            concept.report("created")
+
+    def forget(self, name: Any) -> None:
+        concept = self.concepts.pop(self.get(name).name)
+        if concept.learner:
+            concept.learner.retire()
+        concept.report("forgotten")
+
+    def report(self, type: str, concept: str, **details: Any) -> None:
+        seq = self.events[-1]["seq"] + 1 if self.events else 1
+        self.events.append({"seq": seq, "type": type, "concept": concept, **details})
+
+    def cited_versions(self) -> list[Version]:
+        """The frozen versions that the state includes, parents first."""
+        return ancestry(v for concept in self.concepts.values() for v in concept.parents.cited)
+
+    def export(self) -> State:
+        """The graph's own state. Each concept, and each cited version, exports itself."""
+        return {"serial": self._serial, "events": list(self.events)}
+
+    @classmethod
+    def restore(cls, own: State, versions: Iterable[State], concepts: Iterable[State]) -> "Graph":
+        """Versions come parents first, and concepts in order of their serial numbers."""
+        graph, known = cls(), dict[str, Version]()
+        graph._serial = own["serial"]
+        graph.events.extend(own["events"])
+        for saved in versions:
+            version = Version(saved, known)
+            known[version.id] = graph.versions[version.id] = version
+        for saved in concepts:
+            graph.concepts[saved["name"]] = Concept.restore(graph, saved, known)
+        return graph

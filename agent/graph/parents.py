@@ -1,0 +1,114 @@
+"""The other concepts that one concept reads: given in its definition, or found by trial."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from agent import limits
+from agent.graph import transfer
+from agent.graph.transfer import Trial
+from agent.graph.versions import Version
+from agent.inputs.rows import Rows
+from agent.state import State
+
+if TYPE_CHECKING:
+    from agent.graph.concept import Concept
+
+RENEWAL = 1024  # Given parents are frozen anew at powers of two, and then this often.
+
+
+class Parents:
+    def __init__(self, concept: "Concept") -> None:
+        self._concept = concept
+        self.versions: list[Version] = []
+        self._trial: Trial | None = None
+        self.due = 0  # The concept's count of examples at which `review` must be called.
+
+    @property
+    def cited(self) -> list[Version]:
+        return self._trial.versions if self._trial else self.versions
+
+    def fill(self, rows: Rows) -> None:
+        """Write the parents' outputs into their columns."""
+        slots, cache = self._concept.encoder.slots, {}  # type: ignore[var-annotated]
+        for version in self.versions:
+            rows.values[:, version.slots_in(slots)] = version.predict(rows, slots, cache)
+
+    def watch(self, rows: Rows, targets: np.ndarray, outputs: np.ndarray) -> None:
+        if self._trial:
+            slots, cache = self._concept.encoder.slots, {}  # type: ignore[var-annotated]
+            theirs = [version.predict(rows, slots, cache) for version in self._trial.versions]
+            self._trial.record(targets, outputs, theirs)
+
+    def review(self, concepts: Mapping[str, "Concept"]) -> None:
+        """Renew the given parents, or end one trial and start the next."""
+        concept, examples = self._concept, self._concept.examples
+        if concept.definition.parents:
+            self._renew(concepts)
+            self.due = examples + min(max(examples, 1), RENEWAL)
+            return
+        if self._trial:
+            self._adopt(self._trial.verdict(self.versions))
+        self._trial, self.due = None, transfer.next_start(examples)
+        starts = examples > 0 and examples == transfer.next_start(examples - 1)
+        if starts and concept.learner and concept.learner.wants_parents:
+            versions = [*self.versions, *self._candidates(concepts)]
+            if versions:
+                self._trial = Trial.starting(versions, len(concept.target.classes), examples)
+                self.due = self._trial.end
+
+    def _renew(self, concepts: Mapping[str, "Concept"]) -> None:
+        versions = {version.name: version for version in self.versions}
+        for name in self._concept.definition.parents:
+            parent = concepts.get(name)
+            if parent and parent.examples and parent.serial < self._concept.serial:
+                versions[name] = parent.freeze()
+        self._adopt(list(versions.values()))
+
+    def _candidates(self, concepts: Mapping[str, "Concept"]) -> list[Version]:
+        """Newer versions of the parents; then experienced concepts with skill, taking turns."""
+        concept, held = self._concept, {version.serial: version for version in self.versions}
+        usable = [
+            other
+            for other in concepts.values()
+            if other.serial < concept.serial
+            and other.examples >= (held[other.serial].examples + 1 if other.serial in held else 100)
+            and (other.target.kind == "features" or other.metrics.skill > 0.1)
+            and other.parents.depth < transfer.DEPTH
+            and concept.encoder.covers(other.encoder)
+        ]
+        renewed = [other for other in usable if other.serial in held]
+        fresh = [o for o in usable if o.serial not in held and o.examples >= 2 * concept.examples]
+        fresh.sort(key=lambda other: -other.metrics.skill)
+        turn = (concept.examples // transfer.FIRST).bit_length() - 1
+        start = turn * transfer.CANDIDATES % len(fresh) if fresh else 0
+        chosen = [*renewed, *(fresh[start:] + fresh[:start])[: transfer.CANDIDATES]]
+        return [other.freeze() for other in chosen]
+
+    @property
+    def depth(self) -> int:
+        return max((version.depth for version in self.versions), default=0)
+
+    def _adopt(self, versions: list[Version]) -> None:
+        concept, encoder = self._concept, self._concept.encoder
+        before, self.versions = {version.name for version in self.versions}, []
+        for version in versions:
+            new = [column for column in version.outputs if column not in encoder.slots]
+            if sum(c.type == "parent" for c in encoder.columns) + len(new) <= limits.PARENT_COLUMNS:
+                self.versions.append(version)
+                for column in new:
+                    encoder.add(column)
+        after = {version.name for version in self.versions}
+        if concept.learner:
+            concept.learner.resize()
+        for name in sorted(before ^ after):
+            concept.report("linked" if name in after else "unlinked", parent=name)
+
+    def export(self) -> State:
+        ids = [version.id for version in self.versions]
+        return {"versions": ids, "trial": self._trial and self._trial.export(), "due": self.due}
+
+    def restore(self, state: State, known: Mapping[str, Version]) -> None:
+        self.versions, self.due = [known[id] for id in state["versions"]], state["due"]
+        self._trial = Trial.restore(state["trial"], known) if state["trial"] else None

@@ -1,0 +1,68 @@
+"""Frozen copies of concepts, which other concepts read as columns.
+
+A reader is not disturbed when its parent learns on, is renamed or is forgotten.
+"""
+
+from collections.abc import Iterable, Mapping
+
+import numpy as np
+
+from agent.inputs.rows import Column, Rows
+from agent.learners import registry
+from agent.learners.contract import Context
+from agent.state import State
+
+
+class Version:
+    """Immutable. It answers with the steady horizon."""
+
+    def __init__(self, state: State, known: Mapping[str, "Version"]) -> None:
+        self.name: str = state["name"]
+        self.serial: int = state["serial"]
+        self.examples: int = state["examples"]
+        self.id = version_id(self.serial, self.examples)
+        self.parents = [known[id] for id in state["parents"]]
+        self.depth: int = 1 + max((parent.depth for parent in self.parents), default=0)
+        self.columns = [Column(*column) for column in state["columns"]]
+        self.outputs = [Column(self.name, "parent", part) for part in state["outputs"]]
+        context = Context(self.name, self.serial, state["kind"], self.columns, state["classes"])
+        self._learner = registry.find(state["learner"])(context, **state["options"])
+        self._learner.restore(state["state"])
+        self._description = {name: value for name, value in state.items() if name != "state"}
+        self._slots = {column: slot for slot, column in enumerate(self.columns)}
+
+    def export(self) -> State:
+        return {**self._description, "state": self._learner.export()}
+
+    def predict(self, rows: Rows, slots: Mapping[Column, int], cache: dict) -> np.ndarray:
+        """The outputs for a reader's rows, whose columns are at `slots`."""
+        if self.id not in cache:
+            sources = np.array(
+                [-1 if c.type == "parent" else slots.get(c, -1) for c in self.columns], np.int64
+            )
+            values = np.full((rows.size, len(sources)), np.nan)
+            values[:, sources >= 0] = rows.values[:, sources[sources >= 0]]
+            for parent in self.parents:
+                values[:, parent.slots_in(self._slots)] = parent.predict(rows, slots, cache)
+            own = rows._replace(values=values, steady=np.ones(rows.size, np.bool_))
+            cache[self.id] = self._learner.predict(own)[:, : len(self.outputs)]
+        return cache[self.id]
+
+    def slots_in(self, slots: Mapping[Column, int]) -> list[int]:
+        return [slots[column] for column in self.outputs]
+
+
+def version_id(serial: int, examples: int) -> str:
+    return f"version:{serial}:{examples}"
+
+
+def ancestry(versions: Iterable[Version]) -> list[Version]:
+    """These versions and all that they read, parents first."""
+    found = {version.id: version for version in versions}
+    queue = list(found.values())
+    for version in queue:
+        for parent in version.parents:
+            if parent.id not in found:
+                found[parent.id] = parent
+                queue.append(parent)
+    return sorted(queue, key=lambda version: (version.depth, version.id))

@@ -1,0 +1,157 @@
+"""What each request does to the graph. A function's parameters are the request's fields.
+
+Long operations are generators: they yield between slices, so that others can be served.
+"""
+
+import itertools
+import time
+from collections.abc import Callable, Generator
+from typing import Any
+
+import numpy as np
+
+from agent import protocol
+from agent.errors import AgentError
+from agent.graph import explain as explaining
+from agent.graph import snapshot as drawing
+from agent.graph.graph import Graph
+from agent.inputs.table import Table, column, named
+from agent.inputs.target import KINDS
+from agent.predictions import stack
+from agent.protocol import Message, describe
+
+SLICE_SECONDS = 0.002  # The clock decides only where a batch pauses, never what is learned.
+
+
+def define(
+    graph: Graph, concept: Any, kind: Any = None, learner: Any = "auto", options: Any = None
+) -> None:
+    if not isinstance(options, dict | None):
+        raise AgentError("bad_request", f"options must be a map, not {describe(options)}")
+    graph.define(concept, _kind(kind), protocol.name(learner, "learner"), options or {})
+
+
+def learn(graph: Graph, concept: Any, x: Any, y: Any = None, kind: Any = None) -> Message:
+    found = graph.get_or_draft(concept)
+    if _kind(kind):
+        found.check_kind(kind)
+    return found.target.answer(found.learn(Table(1, [x]), [y], 0, 1, kind)[0])
+
+
+def predict(graph: Graph, concept: Any, x: Any, id: Any = None, horizon: Any = None) -> Message:
+    found = graph.get(concept)
+    if id is not None:
+        return found.target.answer(found.hold(id, named(x), _horizon(horizon)))
+    return found.target.answer(found.predict(Table(1, [x]), 0, 1, _horizon(horizon))[0])
+
+
+def label(graph: Graph, concept: Any, id: Any, y: Any = None) -> Message:
+    found = graph.get(concept)
+    return found.target.answer(found.label(id, y))
+
+
+def learn_many(
+    graph: Graph, concept: Any, X: Any, y: Any = None, kind: Any = None
+) -> Generator[None, None, Message]:
+    found, table = graph.get_or_draft(concept), Table.parse(X)
+    found.check_kind(_kind(kind))
+    labels = [None] * table.size if y is None else column(y, "y")
+    if len(labels) != table.size:
+        raise AgentError("bad_request", f"X has {table.size} rows but y has {len(labels)} labels")
+    outputs = yield from _sliced(table.size, lambda a, b: found.learn(table, labels, a, b, kind))
+    return found.target.answers(outputs)
+
+
+def predict_many(
+    graph: Graph, concept: Any, X: Any, horizon: Any = None
+) -> Generator[None, None, Message]:
+    found, table, horizon = graph.get(concept), Table.parse(X), _horizon(horizon) or "steady"
+    outputs = yield from _sliced(table.size, lambda a, b: found.predict(table, a, b, horizon))
+    return found.target.answers(outputs)
+
+
+def teach(graph: Graph, examples: Any) -> Generator[None, None, int]:
+    if not isinstance(examples, list):
+        raise AgentError("bad_request", f"examples must be a list, not {describe(examples)}")
+    good = list(itertools.takewhile(lambda e: isinstance(e, list) and len(e) == 3, examples))
+    names, labels = [example[0] for example in good], [example[2] for example in good]
+    table = Table(len(good), [example[1] for example in good])
+
+    def stretch(start: int, stop: int) -> np.ndarray:
+        stop = next((row for row in range(start + 1, stop) if names[row] != names[start]), stop)
+        return graph.get_or_draft(names[start]).learn(table, labels, start, stop, None)[:, :0]
+
+    yield from _sliced(table.size, stretch)
+    if len(good) < len(examples):
+        message = f"an example is (concept, x, y), not {describe(examples[len(good)])}"
+        raise AgentError("bad_request", message, len(good))
+    return len(examples)
+
+
+def snapshot(graph: Graph) -> Message:
+    return drawing.snapshot(graph)
+
+
+def explain(graph: Graph, concept: Any, x: Any) -> Message:
+    return explaining.explain(graph, graph.get(concept), named(x))
+
+
+def stats(graph: Graph, concept: Any = None) -> Message:
+    if concept is not None:
+        found = graph.get(concept)
+        inputs = {name: known.type for name, known in found.encoder.inputs.items()}
+        return {**found.stats(), "classes": list(found.target.classes), "inputs": inputs}
+    each = {name: found.stats() for name, found in graph.concepts.items()}
+    totals = {key: sum(one[key] for one in each.values()) for key in ("examples", "work")}
+    return {**totals, "concepts": each}
+
+
+def events(graph: Graph, since: Any = 0) -> list[Message]:
+    if type(since) is not int:
+        raise AgentError("bad_request", f"since must be an integer, not {describe(since)}")
+    newer = itertools.takewhile(lambda event: event["seq"] > since, reversed(graph.events))
+    return [dict(event) for event in newer][::-1]
+
+
+def forget(graph: Graph, concept: Any) -> None:
+    graph.forget(concept)
+
+
+WRITES: list[Callable[..., Any]] = [define, learn, label, learn_many, teach, forget]
+READS: list[Callable[..., Any]] = [predict, predict_many, snapshot, explain, stats, events]
+
+
+def _sliced(
+    size: int, stretch: Callable[[int, int], np.ndarray]
+) -> Generator[None, None, np.ndarray]:
+    """Cover `size` rows with stretches, each of which does at least one row or refuses it."""
+    outputs, start, step = [], 0, 64
+    began = time.perf_counter()
+    while start < size:
+        before = time.perf_counter()
+        try:
+            outputs.append(stretch(start, min(start + step, size)))
+        except AgentError as error:
+            raise error.at(start) from None
+        done, now = len(outputs[-1]), time.perf_counter()
+        start += done
+        step = max(16, min(4 * step, int(done * SLICE_SECONDS / (now - before + 1e-9))))
+        if now - began > SLICE_SECONDS / 2 and start < size:
+            yield
+            began = time.perf_counter()
+    return stack(outputs) if outputs else np.zeros((0, 0))
+
+
+def _kind(kind: Any) -> str | None:
+    return _choice("kind", kind, KINDS)
+
+
+def _horizon(horizon: Any) -> str | None:
+    return _choice("horizon", horizon, ("next", "steady"))
+
+
+def _choice(field: str, value: Any, choices: tuple[str, ...]) -> str | None:
+    if value is not None and value not in choices:
+        wanted = " or ".join(map(repr, choices))
+        raise AgentError("bad_request", f"{field} must be {wanted}, not {describe(value)}")
+    return value
