@@ -1,0 +1,1 @@
+"""The daemon: one ZeroMQ socket in front of an agent."""

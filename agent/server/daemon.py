@@ -1,0 +1,59 @@
+"""The daemon's life: bind, compile, say so, serve, and stop cleanly."""
+
+import signal
+import sys
+import time
+
+import structlog
+import zmq
+
+from agent import endpoints
+from agent.core import Agent, Core
+from agent.server.binding import bound
+from agent.server.loop import Server
+from agent.server.mailbox import Mailbox
+
+log = structlog.get_logger()
+
+
+def serve(endpoint: str | None = None) -> None:
+    """Serve until SIGINT or SIGTERM."""
+    configure_logging()
+    with zmq.Context() as context:
+        mailbox = Mailbox(context)
+        with mailbox.socket, bound(mailbox.socket, endpoints.resolve(endpoint)) as address:
+            server = Server(Core(), mailbox)
+            for number in (signal.SIGINT, signal.SIGTERM):
+                signal.signal(number, lambda *_: server.stop())
+            log.info("compiling kernels", note="the first start takes up to a minute")
+            began = time.monotonic()
+            warm_up()
+            log.info("ready", endpoint=address, seconds=round(time.monotonic() - began, 1))
+            server.run()
+    log.info("stopped")
+
+
+def configure_logging() -> None:
+    """Log to standard error: for people on a terminal, and as JSON lines otherwise."""
+    plain = structlog.dev.ConsoleRenderer(exception_formatter=structlog.dev.plain_traceback)
+    json = [structlog.processors.format_exc_info, structlog.processors.JSONRenderer()]
+    structlog.configure(
+        processors=[
+            structlog.processors.add_log_level,
+            structlog.processors.TimeStamper(fmt="iso"),
+            *([plain] if sys.stderr.isatty() else json),
+        ],
+        logger_factory=structlog.PrintLoggerFactory(sys.stderr),
+    )
+
+
+def warm_up() -> None:
+    """Run each kernel of the default learner once, so that no client waits for the compiler."""
+    with Agent() as agent:
+        rows = [{"a": float(n % 7), "b": float(n % 11), "c": str(n % 3)} for n in range(300)]
+        agent.learn_many("class", rows, [n % 7 > 3 or n % 13 == 0 for n in range(300)])
+        agent.learn_many("number", rows, [n % 7 + n % 13 / 9 for n in range(300)])
+        for concept, y in (("class", True), ("number", 1.0)):
+            agent.predict_many(concept, rows)
+            agent.predict(concept, rows[0], id=0)
+            agent.label(concept, 0, y)

@@ -1,0 +1,36 @@
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from agent import Agent
+from clients import Client
+from tests.daemons import Daemon
+
+
+@pytest.fixture
+def folder():
+    """A folder with a path short enough for a socket."""
+    with tempfile.TemporaryDirectory() as name:
+        yield Path(name)
+
+
+@pytest.fixture(scope="session")
+def shared_daemon():
+    with tempfile.TemporaryDirectory() as name, Daemon(name) as daemon:
+        yield daemon
+
+
+@pytest.fixture
+def client(shared_daemon):
+    """A client of a daemon that knows no concepts."""
+    with Client(shared_daemon.endpoint) as client:
+        for concept in client.stats()["concepts"]:
+            client.forget(concept)
+        yield client
+
+
+@pytest.fixture(params=["agent", "client"])
+def api(request):
+    """Each of the two, in turn."""
+    return Agent() if request.param == "agent" else request.getfixturevalue("client")
