@@ -32,7 +32,8 @@ class Client(Api):
         self._id, self._numbers = secrets.token_hex(12), itertools.count(1)
         self._replies: dict[int, Message | None] = {}  # Of the requests in flight.
         self._lock = threading.RLock()
-        self._socket: Any = zmq.Context.instance().socket(zmq.DEALER)
+        context: zmq.Context = zmq.Context.instance()
+        self._socket: zmq.Socket = context.socket(zmq.DEALER)
         self._socket.immediate = True  # Or a request would wait for a later daemon.
         self._socket.linger = 0
         self._socket.ipv6 = "[" in self.endpoint
