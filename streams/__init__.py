@@ -1,6 +1,6 @@
 """Sources of examples: each is a seeded iterable of `(concept, x, y)`."""
 
-from streams.base import Example, Stream
+from streams.base import Example, FileError, Stream
 from streams.cards import cards
 from streams.circuits import circuits
 from streams.curriculum import Concept, Curriculum
@@ -12,6 +12,7 @@ __all__ = [
     "Concept",
     "Curriculum",
     "Example",
+    "FileError",
     "Stream",
     "cards",
     "circuits",

@@ -13,6 +13,10 @@ CHUNK = 1000
 """Examples generated at a time. It is part of what a seed means."""
 
 
+class FileError(ValueError):
+    """A file cannot be read. The message names the place, the cause and the fix."""
+
+
 @dataclass(frozen=True)
 class Stream:
     """Examples of one concept. Every pass over it starts again from the seed.

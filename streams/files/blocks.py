@@ -7,10 +7,6 @@ from dataclasses import dataclass
 MAX_COLUMNS = 20_000
 
 
-class FileError(ValueError):
-    """A file cannot be read. The message names the place, the cause and the fix."""
-
-
 @dataclass
 class Block:
     """Consecutive rows as columns of text, with the line on which each row starts."""

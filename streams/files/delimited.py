@@ -8,7 +8,8 @@ from contextlib import suppress
 from itertools import chain, repeat
 from typing import Any
 
-from streams.files.blocks import Block, FileError, quoted, tidy
+from streams.base import FileError
+from streams.files.blocks import Block, quoted, tidy
 
 SEPARATORS = "\t;,|"
 """In order of preference where two fit equally well: commas also occur in numbers and prose."""

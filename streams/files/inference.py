@@ -6,7 +6,9 @@ from collections.abc import Collection, Sequence
 from contextlib import suppress
 from datetime import datetime
 from itertools import islice
+from typing import Any
 
+from streams.base import FileError
 from streams.files.blocks import quoted, tidy
 from streams.files.column import BLANKS, NULLS, Booleans, CellError, Column, Integers, Spelling
 from streams.files.numbers import Numbers, numbers_among
@@ -90,6 +92,21 @@ def make_column(
     if type == "time":
         return Times(name, missing, spelling.dates)
     return (Booleans if type == "boolean" else Integers)(name, missing)
+
+
+def read_value(name: str, text: str, type: str) -> Any:
+    """One value of a known type, as typed on a command line. None if it is missing."""
+    column = make_column(name, [text], type, Spelling(), has_nulls=True)
+    if column is None:
+        return None
+    try:
+        (value,) = column.read([text])
+    except CellError:
+        raise FileError(f"{quoted(name)} takes a {type}, not {quoted(text)}") from None
+    if column.doubt and (type == "time" or "," in text):
+        advice = "2024-01-31" if type == "time" else "1234.5"
+        raise FileError(f"{quoted(text)} can be read in two ways; write it like {advice}")
+    return value
 
 
 def _choose(sample: list[str], role: str | None, dates: str | None) -> str:

@@ -14,7 +14,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, Any
 
-from streams.files.blocks import FileError
+from streams.base import FileError
 
 BATCH_CHARACTERS = 1 << 19
 FIRST_WAIT = 1.0

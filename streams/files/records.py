@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from streams.files.blocks import Block, FileError, quoted, tidy
+from streams.base import FileError
+from streams.files.blocks import Block, quoted, tidy
 from streams.files.lines import open_bytes
 
 BLOCK_CELLS = 200_000

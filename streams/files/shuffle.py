@@ -7,7 +7,7 @@ from contextlib import closing
 
 import numpy as np
 
-from streams.files.blocks import FileError
+from streams.base import FileError
 from streams.files.records import BLOCK_CELLS
 from streams.files.table import Batch
 

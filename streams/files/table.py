@@ -10,7 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from streams.files.blocks import MAX_COLUMNS, Block, FileError, quoted
+from streams.base import FileError
+from streams.files.blocks import MAX_COLUMNS, Block, quoted
 from streams.files.column import CellError, Column, Spelling
 from streams.files.delimited import Delimited
 from streams.files.inference import make_column

@@ -1,0 +1,213 @@
+"""`manylayer learn`: teach the rows of a file."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import Annotated, Any
+
+import typer
+from rich.console import Console
+
+from agent import limits
+from clients import AgentError, Client
+from clients.cli import output, reading
+from clients.cli.connection import connected
+from clients.cli.lesson import Lesson
+from clients.cli.output import AsJson, Mistake, count, error_text, say
+from streams.files import TYPES, Batch, FileError, Spelling, Table, shuffled
+
+NAMES_SHOWN = 30
+
+
+@connected
+def learn(
+    client: Client,
+    file: reading.File,
+    target: Annotated[
+        list[str], typer.Option(metavar="COLUMN", help="The column to predict. Repeatable.")
+    ],
+    concept: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="The concept's name, if not the target's. One a target."),
+    ] = None,
+    kind: Annotated[
+        list[str] | None,
+        typer.Option(metavar="number|class", help="For all targets, or one for each."),
+    ] = None,
+    ignore: Annotated[
+        list[str] | None, typer.Option(metavar="COLUMN", help="A column to leave out. Repeatable.")
+    ] = None,
+    type: Annotated[
+        list[str] | None,
+        typer.Option(metavar="COLUMN=TYPE", help=f"One of {', '.join(TYPES)}. Repeatable."),
+    ] = None,
+    shuffle: Annotated[
+        bool, typer.Option("--shuffle", help="Learn the rows in a random order.")
+    ] = False,
+    seed: Annotated[int, typer.Option(min=0, metavar="S", help="Fixes the shuffle.")] = 0,
+    delay: Annotated[
+        int,
+        typer.Option(
+            min=0,
+            max=limits.PENDING - 1,
+            metavar="N",
+            help="Reveal each label only after N more rows have been predicted.",
+        ),
+    ] = 0,
+    encoding: reading.Encoding = "utf-8",
+    header_line: reading.HeaderLine = None,
+    decimal: reading.Decimal = None,
+    dates: reading.Dates = None,
+    missing: reading.Missing = None,
+    literal: reading.Literals = None,
+    as_json: AsJson = False,
+) -> None:
+    """Learn a column of a file from its other columns.
+
+    Each row is predicted before it is learned, and the error is reported beside two baselines.
+    A file is checked whole first, so a faulty cell leaves the agent as it was.
+    """
+    lessons = _lessons(client, target, concept, kind or [], delay)
+    given, ignore = _given_types(type or []), ignore or []
+    if both := set(target) & set(ignore):
+        raise typer.BadParameter(f"{both.pop()!r} is also a target", param_hint="--ignore")
+    types = {n: t for lesson in lessons for n, t in lesson.known.get("inputs", {}).items()}
+    types |= {lesson.target: lesson.label_type for lesson in lessons} | given
+    spelling = Spelling(encoding, header_line, decimal, dates, missing or (), literal or ())
+    table = Table(file, spelling, types=types, ignore=ignore, required=[*target, *ignore, *given])
+
+    try:
+        total, batches = reading.start(table)
+    finally:  # A cell that does not suit the concept matters less than an unrelated concept.
+        for lesson in lessons if table.columns and not concept else ():
+            _require_same_inputs(lesson, table, [*target, *ignore])
+    for lesson in lessons:
+        lesson.begin(table)
+        if not table.is_pipe:
+            _require_labels(lesson, table)
+    _describe(table, lessons, ignore, output.err if as_json else output.out)
+    notes = len(table.notes)
+    try:
+        _run(shuffled(batches, seed) if shuffle else batches, table, lessons, total)
+    except (AgentError, FileError, Mistake) as error:
+        unsure = "At least " if isinstance(error, AgentError) and error.code == "timeout" else ""
+        for lesson in lessons:
+            learned = count(lesson.score.rows, "row")
+            error.add_note(f"{unsure}{learned} went into {lesson.concept!r} before that.")
+        raise
+    except KeyboardInterrupt:
+        _report(table, lessons, as_json)
+        raise
+    for note in list(table.notes)[notes:]:
+        say(note, output.err)
+    for lesson in lessons:
+        _require_labels(lesson, table)
+    _report(table, lessons, as_json)
+
+
+def _lessons(
+    client: Client, targets: list[str], concepts: list[str] | None, kinds: list[str], delay: int
+) -> list[Lesson]:
+    concepts = concepts or targets
+    if len(set(targets)) < len(targets):
+        raise typer.BadParameter("name each column once", param_hint="--target")
+    if not len(concepts) == len(set(concepts)) == len(targets):
+        raise typer.BadParameter("give a different one for each --target", param_hint="--concept")
+    if len(kinds) not in (0, 1, len(targets)) or not set(kinds) <= {"number", "class"}:
+        message = "give number or class, once or for each --target"
+        raise typer.BadParameter(message, param_hint="--kind")
+    each: list[Any] = kinds if len(kinds) > 1 else [next(iter(kinds), None)] * len(targets)
+    return [Lesson(client, *names, delay) for names in zip(targets, concepts, each, strict=True)]
+
+
+def _given_types(pairs: list[str]) -> dict[str, str]:
+    types = {}
+    for pair in pairs:
+        name, _, types[name] = pair.rpartition("=")
+        if not name or types[name] not in TYPES:
+            raise typer.BadParameter(f"write COLUMN={'|'.join(TYPES)}", param_hint="--type")
+    return types
+
+
+def _require_same_inputs(lesson: Lesson, table: Table, left_out: list[str]) -> None:
+    """Two unrelated files may well both have a column "class". They must not be mixed."""
+    known = set(lesson.known.get("inputs", ()))
+    new = set(table.columns).difference(known, left_out)
+    absent = known - set(table.names).difference(left_out)
+    if known and (new or absent):
+        which = f"it has no {min(new)!r}" if new else f"it also reads {min(absent)!r}"
+        raise Mistake(
+            f"a concept {lesson.concept!r} exists with other inputs ({which}). Name a new one "
+            f"with --concept NAME, or add to it with --concept {lesson.concept!r}."
+        )
+
+
+def _require_labels(lesson: Lesson, table: Table) -> None:
+    if lesson.target not in table.columns:
+        raise Mistake(f"{table.title} has no row with a value for {lesson.target!r}.")
+
+
+def _describe(table: Table, lessons: list[Lesson], ignore: list[str], console: Console) -> None:
+    """Say how each column was read. Those that were read alike share a line."""
+    kinds = {lesson.target: f"target ({lesson.kind or 'no value yet'})" for lesson in lessons}
+    alike: dict[tuple[str, str], list[str]] = {}
+    for name in table.names:
+        column = table.columns.get(name)
+        how = "ignored" if name in ignore else column.type if column else "empty"
+        remarks = "; ".join(column.remarks()) if column else ""
+        alike.setdefault((kinds.get(name, how), remarks), []).append(name)
+    say(f"Reading {table.title}", console, "bold")
+    rows = []
+    for (how, remarks), names in alike.items():
+        more = f" and {len(names) - NAMES_SHOWN:,} more" * (len(names) > NAMES_SHOWN)
+        rows.append((how, ", ".join(names[:NAMES_SHOWN]) + more + f" ({remarks})" * bool(remarks)))
+    output.show(output.table(["", ""], rows), console)
+    for note in table.notes:
+        say(note, console)
+
+
+def _run(batches: Iterable[Batch], table: Table, lessons: list[Lesson], total: int | None) -> None:
+    targets, done = [lesson.target for lesson in lessons], 0
+    with output.progress_bar() as bar:
+        task = bar.add_task("learning", total=total)
+        try:
+            for batch in batches:
+                for lesson in lessons:
+                    lesson.learn(batch, table, targets)
+                done += len(batch)
+                errors = (error_text(each.report()["error"], each.kind) for each in lessons)
+                status = f"{count(done, 'row')}, error {', '.join(errors)}"
+                bar.update(task, completed=done, description=status)
+        except (FileError, KeyboardInterrupt):
+            with suppress(AgentError):
+                _finish(lessons, table)
+            raise
+        _finish(lessons, table)
+
+
+def _finish(lessons: list[Lesson], table: Table) -> None:
+    for lesson in lessons:
+        lesson.finish(table)
+
+
+def _report(table: Table, lessons: list[Lesson], as_json: bool) -> None:
+    reports = [lesson.report() for lesson in lessons]
+    if as_json:
+        columns = {name: column.type for name, column in table.columns.items()}
+        output.print_json({**reports[0], "targets": reports, "columns": columns})
+        return
+    for report in reports:
+        kind, (last, usual) = report["kind"], report["baselines"].values()
+        skipped = f"; skipped {report['skipped']:,} with no label" * bool(report["skipped"])
+        output.out.line()
+        say(
+            f"Learned {report['concept']} from {count(report['rows'], 'row')}{skipped}",
+            style="bold",
+        )
+        errors = {
+            "manylayer": report["error"],
+            "the last label": last,
+            "the majority" if kind == "class" else "the mean": usual,
+        }
+        heading = ">error rate" if kind == "class" else ">mean absolute error"
+        rows = [(name, error_text(error, kind)) for name, error in errors.items()]
+        output.show(output.table(["predicted by", heading], rows))

@@ -1,0 +1,129 @@
+"""One target of a file: which concept it teaches, and how its rows get there."""
+
+import secrets
+from collections import deque
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from clients import AgentError, Client
+from clients.cli.output import Mistake
+from clients.cli.reading import inputs_of, placed
+from clients.cli.score import Score
+from streams.files import Batch, Numbers, Table
+
+LABEL_TYPES = {str: "string", bool: "boolean", int: "integer", float: "number"}
+
+
+class Lesson:
+    def __init__(
+        self, client: Client, target: str, concept: str, kind: str | None, delay: int
+    ) -> None:
+        self._client, self.target, self.concept, self._delay = client, target, concept, delay
+        self.known = self._existing()
+        self.kind: str | None = self.known.get("kind") or kind
+        if kind not in (None, self.kind):
+            raise Mistake(
+                f"the concept {concept!r} exists, and is of kind {self.kind}. "
+                "Name another with --concept."
+            )
+        self.score = Score(self.kind or "number", delay)
+        self.skipped = 0
+        self._begun = False
+        self._run, self._asked = secrets.token_hex(6), 0
+        self._waiting: deque[tuple[int, dict[str, Any]]] = deque()
+
+    def _existing(self) -> dict[str, Any]:
+        try:
+            return self._client.stats(self.concept)
+        except AgentError as error:
+            if error.code != "unknown_concept":
+                raise
+            return {}
+
+    @property
+    def label_type(self) -> str:
+        """How to read the target's column, as `Table` takes it."""
+        if classes := self.known.get("classes"):
+            return LABEL_TYPES[type(classes[0])]
+        return self.kind or "target"
+
+    def begin(self, table: Table) -> None:
+        """Settle the kind, once the target's column has had a value."""
+        column = table.columns.get(self.target)
+        if self._begun or column is None:
+            return
+        if self.kind is None and isinstance(column, Numbers) and column.could_be_classes:
+            raise Mistake(
+                f"the target {self.target!r} holds whole numbers, which could be counts or "
+                "classes. Say which with --kind number or --kind class."
+            )
+        self.kind = self.kind or ("number" if column.type == "number" else "class")
+        self.score, self._begun = Score(self.kind, self._delay), True
+
+    def learn(self, batch: Batch, table: Table, targets: list[str]) -> None:
+        self.begin(table)
+        labels = batch.values.get(self.target, [None] * len(batch))
+        if isinstance(labels, np.ndarray):
+            labelled = np.flatnonzero(~np.isnan(labels)).tolist()
+        else:
+            labelled = [row for row, label in enumerate(labels) if label is not None]
+        self.skipped += len(batch) - len(labelled)
+        if not labelled:
+            return
+        batch = batch if len(labelled) == len(batch) else batch.take(labelled)
+        X, y = inputs_of(batch, without=targets), batch.values[self.target]
+        if self._delay:
+            self._send(self._delayed(batch, X, _listed(y)), table)
+            return
+        try:
+            answers = self._client.learn_many(self.concept, X, y, self.kind).values
+        except AgentError as error:
+            self.score.rows += error.row or 0
+            raise placed(error, table, batch.lines) from None
+        self.score.add(answers.tolist(), _listed(y))
+
+    def finish(self, table: Table) -> None:
+        """Deliver the labels that are still due."""
+        self._send((self._waiting.popleft() for _ in range(len(self._waiting))), table)
+
+    def _delayed(self, batch: Batch, X: Any, y: list[Any]) -> Iterator[tuple[int, dict[str, Any]]]:
+        """Each row's request for a prediction, and then the label from `delay` rows before."""
+        if not self.known and not self._asked:
+            yield batch.lines[0], {"op": "define", "kind": self.kind}
+        if isinstance(X, dict):
+            names, rows = list(X), zip(*map(_listed, X.values()), strict=True)
+            X = (dict(zip(names, row, strict=True)) for row in rows)
+        for line, x, label in zip(batch.lines, X, y, strict=True):
+            self._asked += 1
+            id = f"{self._run}-{self._asked}"
+            yield line, {"op": "predict", "x": x, "id": id}
+            self._waiting.append((line, {"op": "label", "id": id, "y": label}))
+            if len(self._waiting) > self._delay:
+                yield self._waiting.popleft()
+
+    def _send(self, requests: Iterator[tuple[int, dict[str, Any]]], table: Table) -> None:
+        flying: deque[tuple[int, dict[str, Any]]] = deque()
+
+        def sent() -> Iterator[dict[str, Any]]:
+            for line, request in requests:
+                flying.append((line, request))
+                yield {"concept": self.concept, **request}
+
+        try:
+            for reply in self._client.call_each(sent()):
+                _, request = flying.popleft()
+                if request["op"] == "label":
+                    self.score.add([reply["value"]], [request["y"]])
+        except AgentError as error:
+            self._waiting.clear()
+            raise placed(error.at(0) if flying else error, table, [n for n, _ in flying]) from None
+
+    def report(self) -> dict[str, Any]:
+        names = {"concept": self.concept, "target": self.target, "kind": self.kind}
+        return {**names, **self.score.report(), "skipped": self.skipped}
+
+
+def _listed(column: Any) -> list[Any]:
+    return column.tolist() if isinstance(column, np.ndarray) else column

@@ -1,0 +1,113 @@
+"""`manylayer predict`: answer the rows of a file."""
+
+import csv
+import re
+import sys
+from collections.abc import Iterable, Sequence
+from typing import Annotated, Any, Literal
+
+import typer
+
+from clients import AgentError, Client, Predictions
+from clients.cli import output, reading
+from clients.cli.connection import connected
+from clients.cli.output import Mistake, say, shown
+from streams.files import Spelling, Table
+
+FORMULA = re.compile(r"[\t\r]|\s*[-+=@]")
+SIGNED_NUMBER = re.compile(r"\s*[-+][\d.,\s]*([eE][-+]?\d+)?%?\s*")
+
+
+@connected
+def predict(
+    client: Client,
+    file: reading.File,
+    concept: Annotated[str, typer.Option(metavar="NAME", help="The concept to ask.")],
+    keep: Annotated[
+        list[str] | None,
+        typer.Option(metavar="COLUMN", help="A column to copy to the output. Repeatable."),
+    ] = None,
+    horizon: Annotated[
+        Literal["steady", "next"],
+        typer.Option(
+            help="next also uses the last few labels: for rows that directly follow them."
+        ),
+    ] = "steady",
+    encoding: reading.Encoding = "utf-8",
+    header_line: reading.HeaderLine = None,
+    decimal: reading.Decimal = None,
+    dates: reading.Dates = None,
+    missing: reading.Missing = None,
+    literal: reading.Literals = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Write JSON Lines, not CSV.")] = False,
+) -> None:
+    """Predict each row of a file, as CSV on standard output.
+
+    After `prediction` come `low` and `high`, a 90% interval, or each class's probability.
+    Nothing is learned.
+    """
+    known, keep = client.stats(concept), list(dict.fromkeys(keep or []))
+    if not known["examples"] or known["kind"] not in ("number", "class"):
+        raise Mistake(f"the concept {concept!r} has learned no labels to predict.")
+    inputs, classes = known["inputs"], known["classes"]
+    header = [*keep, "prediction", *([f"p_{_text(c)}" for c in classes] or ["low", "high"])]
+    if clash := set(keep) & set(header[len(keep) :]):
+        raise Mistake(f"cannot keep {clash.pop()!r}: the output has its own column of that name.")
+    spelling = Spelling(encoding, header_line, decimal, dates, missing or (), literal or ())
+    table = Table(file, spelling, types=inputs, only=inputs, required=keep)
+
+    _, batches = reading.start(table)
+    _compare_inputs(table, concept, inputs)
+    if not as_json:
+        _write_csv([[name] for name in header])
+    for batch in batches:
+        try:
+            answers = client.predict_many(concept, reading.inputs_of(batch, []), horizon)
+        except AgentError as error:
+            raise reading.placed(error, table, batch.lines) from None
+        kept = [batch.cells.get(name, [""] * len(batch)) for name in keep]
+        columns = [*kept, *_columns(answers, classes)]
+        if not as_json:
+            _write_csv(columns)
+            continue
+        for row in zip(*columns, strict=True):
+            output.print_json(dict(zip(header, row, strict=True)))
+
+
+def _compare_inputs(table: Table, concept: str, inputs: dict[str, str]) -> None:
+    absent = [name for name in inputs if name not in table.names]
+    names = ", ".join(map(repr, absent[:10])) + ", ..." * (len(absent) > 10)
+    if absent and len(absent) == len(inputs):
+        raise Mistake(f"{table.title} has no input of {concept!r} ({names}). {table.header_hint()}")
+    for note in table.notes:
+        say(note, output.err)
+    if absent:
+        say(f"{table.title} lacks {names}: taken as missing.", output.err)
+
+
+def _columns(answers: Predictions, classes: list[Any]) -> list[list[Any]]:
+    """A class that appears while a pipe is being read can be the prediction, but has no column."""
+    if answers.probabilities is None:
+        assert answers.intervals is not None
+        return [answers.values.tolist(), *answers.intervals.T.tolist()]
+    shares = dict(zip(answers.classes, answers.probabilities.round(6).T.tolist(), strict=True))
+    return [answers.values.tolist(), *(shares.get(c, [0.0] * len(answers)) for c in classes)]
+
+
+def _write_csv(columns: Iterable[Sequence[Any]]) -> None:
+    terminal = sys.stdout.isatty()
+    texts = (c if isinstance(c[0], float) else [_cell(v, terminal) for v in c] for c in columns)
+    csv.writer(sys.stdout, lineterminator="\n").writerows(zip(*texts, strict=True))
+    sys.stdout.flush()
+
+
+def _text(value: Any) -> str:
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def _cell(value: Any, terminal: bool) -> str:
+    """A leading apostrophe keeps a spreadsheet from running text as a formula."""
+    text = _text(value).replace("\r\n", "\n").replace("\r", "\n")  # csv quotes only the latter.
+    if FORMULA.match(text) and not SIGNED_NUMBER.fullmatch(text):
+        text = "'" + text
+    return shown(text) if terminal else text
