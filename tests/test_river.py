@@ -1,0 +1,28 @@
+import pytest
+from river import evaluate, metrics, preprocessing
+
+import streams
+from clients.river import Classifier, Regressor
+
+
+def dataset(stream):
+    return [(dict(enumerate(x)), y) for _, x, y in stream]
+
+
+def test_river_scores_a_regressor_as_the_agent_does(api):
+    rows = dataset(streams.drift(examples=300))
+    score = evaluate.progressive_val_score(rows, Regressor(api, "drift"), metrics.MAE())
+    assert score.get() == pytest.approx(api.stats("drift")["error"])
+
+
+def test_a_classifier_works_in_a_pipeline_with_late_labels():
+    rows = [(x, int(y)) for x, y in dataset(streams.shifted(examples=600))]
+    model = preprocessing.StandardScaler() | Classifier()
+    assert evaluate.progressive_val_score(rows, model, metrics.Accuracy(), delay=5).get() > 0.7
+    assert sum(model.predict_proba_one(rows[0][0]).values()) == pytest.approx(1)
+    assert model.clone().predict_one(rows[0][0]) is None
+
+
+def test_a_clone_never_shares_an_agent(api):
+    with pytest.raises(TypeError, match="afresh"):
+        Regressor(api).clone()
