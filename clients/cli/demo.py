@@ -24,10 +24,10 @@ PLAN = {
     "cards": (20_000, "33 ideas about two cards, each built on simpler ones"),
     "drift": (30_000, "a sum whose few relevant weights keep flipping"),
     "geoff": (300_000, "hidden features to find, under drifting weights"),
-    "shifted": (30_000, "ten classes whose names move on every 5,000"),
+    "shifted": (60_000, "ten classes whose names move on every 5,000"),
 }
 BARS, POINTS = "▁▂▃▄▅▆▇█", 12
-POLL_SECONDS, REPORT_SECONDS = 0.05, 3.0
+POLL_SECONDS, REPORT_SECONDS = 0.2, 3.0
 ROOT = Path(__file__).parents[2]  # Children start here, so that they import this same package.
 
 
@@ -140,7 +140,7 @@ def _follow(client: Client, courses: list[Course], teachers: dict[Path, subproce
 def _picture(courses: list[Course], snapshot: pictures.Snapshot) -> RenderableType:
     headings = ["stream", ">examples", "measure", ">at first", "trend", ">now"]
     layers = [
-        (f"layer {layer}", "● " * len(nodes))
+        (f"layer {layer}", " ".join("●" * len(nodes)))
         for layer, nodes in reversed(pictures.by_layer(snapshot).items())
         if layer
     ]

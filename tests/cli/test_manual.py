@@ -1,0 +1,34 @@
+"""The shell and Python examples of these pages run, in order, against a real daemon."""
+
+import os
+import re
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.daemons import ROOT
+
+
+@pytest.mark.parametrize("page", ["streams", "files", "command-line", "guide"])
+def test_the_examples_run(page, run, monkeypatch):
+    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
+    text = (ROOT / "docs" / f"{page}.md").read_text()
+    blocks, names = re.findall(r"^```(sh|python)\n(.*?)^```", text, re.DOTALL | re.MULTILINE), {}
+    assert blocks
+    for language, code in blocks:
+        if language == "python":
+            exec(code, names)
+            continue
+        # Our own command runs in this process, which saves starting Python for each line.
+        for command, shell in re.findall(r"manylayer (.*)\n|((?:(?!manylayer).*\n)+)", code):
+            if shell:
+                subprocess.run(["sh", "-ec", shell], check=True)
+                continue
+            arguments, _, destination = command.partition(" > ")
+            result = run(*shlex.split(arguments))
+            assert result.code == 0, result.err
+            if destination:
+                Path(destination).write_text(result.out)
