@@ -112,7 +112,10 @@ class Delimited:
                     'write a quote inside it as "".'
                 ) from None
             self._line = before + reader.line_num
-            if "".join(cells).strip() and cells != self._header:
+            if cells == self._header:
+                if line != self._header_line:
+                    self._note("Skipped the rows that repeat the header.")
+            elif "".join(cells).strip():
                 yield line, cells if len(cells) == len(self._header) else self._fitted(line, cells)
 
     def _block_of(self, rows: list[Row]) -> Block:
@@ -132,9 +135,9 @@ class Delimited:
         width = len(self.names)
         if "".join(cells[width:] + self.names[len(cells) :]).strip():
             raise FileError(
-                f"line {line}, {quoted(self.separator.join(cells))}, has {len(cells)} cells, but "
-                f"the header on line {self._header_line} has {width}. Fix or remove the line; a "
-                f"cell that holds {self.separator!r} needs quotes."
+                f"line {line}, {quoted(self.separator.join(cells))}, does not fit the header on "
+                f"line {self._header_line}: its cells number {len(cells)}, not {width}. "
+                f"Fix or remove it; a cell that holds {self.separator!r} needs quotes."
             )
         return (cells + [""] * width)[:width]
 

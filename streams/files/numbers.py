@@ -16,7 +16,7 @@ _PLAIN = re.compile(r"-?\d+(\.\d*)?([eE][-+]?\d+)?")
 _QUANTITY = re.compile(
     r"(?P<open>\()?(?P<sign>[-+])? ?(?P<before>[A-Z]{0,2}[$€£¥₹₩₽] ?|(?:USD|EUR|GBP|CHF) ?)?"
     r"(?P<inner>-)?(?P<digits>[.,]?\d(?:[\d.,]|[ '](?=\d))*)(?P<exponent>[eE][-+]?\d+)?"
-    r"(?P<minus>-)?(?P<after> ?[^\d\s().,+:-][^\d\s()]{0,9}| ?[cmk]?m[23])?(?(open)\))"
+    r"(?P<minus>-(?!\w))?(?P<after> ?[^\d\s().,+:-][^\d\s()]{0,9}| ?[cmk]?m[23])?(?(open)\))"
 )
 _CLOCK = re.compile(r"(\d+):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?(?: ?([AaPp])[Mm])?")
 _DIGITS = {

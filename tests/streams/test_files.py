@@ -104,7 +104,7 @@ def test_files_as_people_save_them(read, variant, batch, monkeypatch):
         (CLEAN.replace("-2.25", "inf"), "line 4, column 'load': 'inf'"),
         (CLEAN.replace("-2.25", "1e999"), "line 4, column 'load': '1e999'"),
         (CLEAN.replace("-2.25", '"2,25"'), "line 4, .* decimal mark"),
-        (CLEAN.replace("-2.25", "2,25"), "line 4, .* has 5 cells"),
+        (CLEAN.replace("-2.25", "2,25"), "line 4, .* cells number 5, not 4"),
         (CLEAN.replace("-2.25", "2 MW").replace(".5", " kW"), "'2 MW' is not a number in 'kW'"),
         (CLEAN.replace("03-13", "13-13"), "line 4, column 'day'"),
         (CLEAN.replace("Oslo", '"Oslo', 1), "line 3: .* quote"),
@@ -136,6 +136,7 @@ def test_options_settle_what_the_file_cannot(read):
 def test_codes_stay_categories_and_clock_times_are_hours(read):
     found = read("seat,deck,soil,at\n12A,1st,soil1,8:30\n7C,2nd,soil2,2:15 PM\n")
     assert list(found.values()) == [["12A", "7C"], ["1st", "2nd"], ["soil1", "soil2"], [8.5, 14.25]]
+    assert read("body\n2-door\n4-door\n") == {"body": ["2-door", "4-door"]}
 
 
 def test_late_cells_are_read_as_carefully_as_early_ones(read, monkeypatch):
