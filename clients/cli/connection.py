@@ -1,13 +1,11 @@
 """The options with which every client command reaches its daemon."""
 
-import functools
-import inspect
-from collections.abc import Callable
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from clients import Client
+from clients.cli.options import options_of
 
 
 def connect(
@@ -27,16 +25,5 @@ def connect(
     return Client(endpoint, timeout)
 
 
-def connected(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command the options of `connect`, and their client as its first argument."""
-    options = inspect.signature(connect).parameters
-    own = list(inspect.signature(command).parameters.values())[1:]
-
-    @functools.wraps(command)
-    def run(**given: Any) -> None:
-        with connect(**{name: given.pop(name) for name in options}) as client:
-            command(client, **given)
-
-    run.__signature__ = inspect.Signature([*own, *options.values()])  # type: ignore[attr-defined]
-    run.__annotations__ = command.__annotations__ | connect.__annotations__
-    return run
+connected = options_of(connect)
+"""Gives a command these options, and their client as its first argument."""

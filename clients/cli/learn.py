@@ -19,7 +19,9 @@ NAMES_SHOWN = 30
 
 
 @connected
+@reading.spelled
 def learn(
+    spelling: Spelling,
     client: Client,
     file: reading.File,
     target: Annotated[
@@ -53,12 +55,6 @@ def learn(
             help="Reveal each label only after N more rows have been predicted.",
         ),
     ] = 0,
-    encoding: reading.Encoding = "utf-8",
-    header_line: reading.HeaderLine = None,
-    decimal: reading.Decimal = None,
-    dates: reading.Dates = None,
-    missing: reading.Missing = None,
-    literal: reading.Literals = None,
     as_json: AsJson = False,
 ) -> None:
     """Learn a column of a file from its other columns.
@@ -72,7 +68,6 @@ def learn(
         raise typer.BadParameter(f"{both.pop()!r} is also a target", param_hint="--ignore")
     types = {n: t for lesson in lessons for n, t in lesson.known.get("inputs", {}).items()}
     types |= {lesson.target: lesson.label_type for lesson in lessons} | given
-    spelling = Spelling(encoding, header_line, decimal, dates, missing or (), literal or ())
     table = Table(file, spelling, types=types, ignore=ignore, required=[*target, *ignore, *given])
 
     try:

@@ -19,7 +19,9 @@ SIGNED_NUMBER = re.compile(r"\s*[-+][\d.,\s]*([eE][-+]?\d+)?%?\s*")
 
 
 @connected
+@reading.spelled
 def predict(
+    spelling: Spelling,
     client: Client,
     file: reading.File,
     concept: Annotated[str, typer.Option(metavar="NAME", help="The concept to ask.")],
@@ -33,12 +35,6 @@ def predict(
             help="next also uses the last few labels: for rows that directly follow them."
         ),
     ] = "steady",
-    encoding: reading.Encoding = "utf-8",
-    header_line: reading.HeaderLine = None,
-    decimal: reading.Decimal = None,
-    dates: reading.Dates = None,
-    missing: reading.Missing = None,
-    literal: reading.Literals = None,
     as_json: Annotated[bool, typer.Option("--json", help="Write JSON Lines, not CSV.")] = False,
 ) -> None:
     """Predict each row of a file, as CSV on standard output.
@@ -53,7 +49,6 @@ def predict(
     header = [*keep, "prediction", *([f"p_{_text(c)}" for c in classes] or ["low", "high"])]
     if clash := set(keep) & set(header[len(keep) :]):
         raise Mistake(f"cannot keep {clash.pop()!r}: the output has its own column of that name.")
-    spelling = Spelling(encoding, header_line, decimal, dates, missing or (), literal or ())
     table = Table(file, spelling, types=inputs, only=inputs, required=keep)
 
     _, batches = reading.start(table)

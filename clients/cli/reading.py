@@ -8,8 +8,9 @@ from typing import Annotated, Any, Literal
 import typer
 
 from clients import AgentError
+from clients.cli.options import options_of
 from clients.cli.output import count, progress_bar
-from streams.files import Batch, Table
+from streams.files import Batch, Spelling, Table
 
 File = Annotated[
     str,
@@ -35,6 +36,20 @@ Literals = Annotated[
     list[str] | None,
     typer.Option(metavar="WORD", help="A word, like NA, that is a value. Repeatable."),
 ]
+
+
+def _spelling(
+    encoding: Encoding = "utf-8",
+    header_line: HeaderLine = None,
+    decimal: Decimal = None,
+    dates: Dates = None,
+    missing: Missing = None,
+    literal: Literals = None,
+) -> Spelling:
+    return Spelling(encoding, header_line, decimal, dates, missing or (), literal or ())
+
+
+spelled = options_of(_spelling)
 
 
 def start(table: Table) -> tuple[int | None, Iterator[Batch]]:
