@@ -1,8 +1,11 @@
 """The agent itself: requests in, replies out."""
 
-from collections import OrderedDict
-from collections.abc import Generator
-from typing import Any
+import os
+import threading
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import structlog
 
 from agent import protocol
 from agent.api import Api
@@ -10,56 +13,101 @@ from agent.errors import AgentError
 from agent.graph.graph import Graph
 from agent.protocol import Message
 from agent.requests import Request
+from agent.store.contents import Contents
+from agent.store.jobs import Job, finish
+from agent.store.store import Store, unwritten
+from agent.store.writer import Commit
 
-CLIENTS = 4096  # Whose last write is remembered.
+log = structlog.get_logger()
 
-Job = Generator[None, None, Message]
+
+class Reply(NamedTuple):
+    body: bytes
+    commit: Commit | None = None  # Which must succeed before the body is true.
+
+    def final(self) -> bytes:
+        """Wait for the commit, and give what the client must be told."""
+        failure = self.commit and self.commit.exception()
+        return protocol.failure(unwritten(failure)) if failure else self.body
 
 
 class Core:
-    """Applies requests to a graph. Reads may run between the slices of a write."""
+    """Runs requests. Writes must take turns; reads may run in the pauses of a write."""
 
-    def __init__(self) -> None:
-        self.graph = Graph()
-        self._succeeded: OrderedDict[str, int | None] = OrderedDict()
+    def __init__(self, folder: Path | None = None) -> None:
+        self._store = Store(folder) if folder else None
+        self._volatile = Contents()
 
-    def run(self, request: Request) -> Job:
-        """Yield between slices, and return the reply."""
+    @property
+    def contents(self) -> Contents:
+        return self._store.contents if self._store else self._volatile
+
+    @property
+    def graph(self) -> Graph:
+        return self.contents.graph
+
+    @graph.setter
+    def graph(self, graph: Graph) -> None:
+        self.contents.graph = graph
+
+    def only(self, agent: str | None) -> "Core":
+        """Find the agent that a request names, where this is the only one."""
+        if agent is not None:
+            raise AgentError("bad_request", "this daemon hosts one agent; leave out 'agent'")
+        return self
+
+    def run(self, request: Request) -> Job[Reply]:
         try:
-            chained = request.writes and request.client and request.after is not None
-            if chained and self._succeeded.get(request.client or "") != request.after:
-                raise AgentError("conflict", f"skipped, as request {request.after} did not succeed")
-            value = request.operation.function(self.graph, **request.fields)
-            if request.operation.sliced:
-                value = yield from value
+            if request.writes:
+                return (yield from self._write(request))
+            return Reply((yield from self.contents.apply(request)).reply)
         except AgentError as error:
-            return protocol.failure(error)
-        if request.writes and request.client:
-            self._succeeded[request.client] = request.seq
-            self._succeeded.move_to_end(request.client)
-            if len(self._succeeded) > CLIENTS:
-                self._succeeded.popitem(last=False)
-        return protocol.success(value)
+            return Reply(protocol.failure(error))
+        except Exception as error:
+            if not self._store:  # There is no good state to go back to, so hide nothing.
+                raise
+            log.exception("a request failed", op=request.operation.name)
+            message = f"the agent failed ({type(error).__name__}; its log says how)"
+            failure = AgentError("storage", f"{message}, and this request changed nothing")
+            return Reply(protocol.failure(failure))
 
+    def _write(self, request: Request) -> Job[Reply]:
+        if self._store and self.contents.ledger.has_seen(request):
+            yield from self._store.flush()  # Its first run may yet fail.
+        contents = self.contents
+        if contents.ledger.has_seen(request):
+            return Reply(contents.ledger.reply(request))
+        contents.ledger.check_chain(request)
+        if self._store:
+            return Reply(*(yield from self._store.write(request, contents)))
+        return Reply((yield from contents.apply(request)).reply)
 
-def finish(job: Job) -> Message:
-    """Run a job without pauses."""
-    try:
-        while True:
-            next(job)
-    except StopIteration as end:
-        return end.value
+    def close(self) -> None:
+        if self._store:
+            self._store.close()
 
 
 class Agent(Api):
-    """An agent in this process. It takes the daemon's path, so it gives the daemon's results."""
+    """An agent in this process: in memory, or durable in the folder `state`.
 
-    def __init__(self) -> None:
-        self.core = Core()
+    It takes the daemon's path, so it gives the daemon's results. Threads may share it.
+    """
+
+    def __init__(self, state: str | os.PathLike[str] | None = None) -> None:
+        self.core = Core(None if state is None else Path(state).expanduser())
+        self._lock = threading.Lock()
+        self._closed = False
 
     def call(self, request: Message) -> Any:
-        frame = protocol.pack({"v": protocol.VERSION, **request})
-        return protocol.result(finish(self.core.run(Request.parse(frame))))
+        parsed = Request.parse(protocol.pack({"v": protocol.VERSION, **request}))
+        with self._lock:
+            if self._closed:
+                raise AgentError("unreachable", "this agent has been closed")
+            reply = finish(self.core.only(parsed.agent).run(parsed))
+        return protocol.result(reply.final())  # Outside the lock, so that threads share commits.
 
     def close(self) -> None:
-        pass
+        with self._lock:
+            if not self._closed:
+                self._closed = True
+                self.core.close()

@@ -11,6 +11,11 @@ def home() -> Path:
     return platformdirs.user_data_path("manylayer")
 
 
+def state() -> Path:
+    """The state folder of a daemon that is given none."""
+    return home() / "state"
+
+
 def resolve(endpoint: str | None) -> str:
     """The endpoint given, else MANYLAYER_ENDPOINT, else the user's private socket."""
     return endpoint or os.environ.get("MANYLAYER_ENDPOINT") or f"ipc://{home() / 'socket'}"

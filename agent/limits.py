@@ -13,6 +13,11 @@ PARENT_COLUMNS = 1024  # The outputs of other concepts that one concept reads.
 PENDING = 100_000  # Predictions of one concept that wait for a label; the oldest expire.
 PENDING_BYTES = 256 << 20
 
+# What is kept to answer writes that are sent again. Past these, such a write gets `expired`.
+CLIENTS = 4096
+REPLIES = 8  # Of each client.
+REPLY_BYTES = 64 << 20  # Over all clients.
+
 
 def require(amount: int, limit: int, what: str) -> None:
     if amount > limit:

@@ -20,6 +20,7 @@ Message = dict[str, Any]
 
 _UNSUPPORTED = 1  # The extension type that stands in for a value that the wire cannot carry.
 _ITEMS = 1 << 20  # The longest list or map that is decoded.
+_SUCCESS = msgpack.packb({"ok": True, "value": None})[:-1]
 _DTYPE = re.compile(r"[<>|=]?(b1|[iu][1248]|f[248])|bool|u?int(8|16|32|64)|float(16|32|64)")
 
 
@@ -86,6 +87,11 @@ def pack(request: Message) -> bytes:
     return frame
 
 
+def with_field(frame: bytes, name: str, value: Any) -> bytes:
+    """A request with one more field. Requests have under 15, so one byte holds their count."""
+    return b"".join([bytes([frame[0] + 1]), frame[1:], pack_value(name), pack_value(value)])
+
+
 def unpack_value(frame: bytes) -> Any:
     longest = min(len(frame), _ITEMS)
     return msgpack.unpackb(frame, strict_map_key=False, max_array_len=longest, max_map_len=longest)
@@ -105,17 +111,23 @@ def unpack(frame: bytes) -> Message:
     return request
 
 
-def success(value: Any) -> Message:
-    return {"ok": True, "value": value}
+def success(value: Any) -> bytes:
+    return msgpack.packb({"ok": True, "value": value}, default=_plain, buf_size=1024)
 
 
-def failure(error: AgentError) -> Message:
+def failure(error: AgentError) -> bytes:
     row = {} if error.row is None else {"row": error.row}
-    return {"ok": False, "error": {"code": error.code, "message": error.message, **row}}
+    return pack_value({"ok": False, "error": {"code": error.code, "message": error.message, **row}})
 
 
-def result(reply: Message) -> Any:
+def is_success(frame: bytes) -> bool:
+    """Without decoding the value."""
+    return frame.startswith(_SUCCESS)
+
+
+def result(frame: bytes) -> Any:
     """The value of a reply, or its error raised."""
+    reply = msgpack.unpackb(frame, strict_map_key=False)
     if not reply["ok"]:
         raise AgentError(**reply["error"])
     return reply["value"]

@@ -21,6 +21,7 @@ class Operation:
 
 
 OPERATIONS = {f.__name__: Operation(f) for f in operations.WRITES + operations.READS}
+_ENVELOPE = ("agent", "client", "seq", "after", "retry")
 
 
 @dataclass
@@ -28,22 +29,26 @@ class Request:
     frame: bytes
     operation: Operation
     fields: Message
+    agent: str | None
     client: str | None  # With `seq`, this names the request.
-    seq: int | None
-    after: int | None  # The seq of this client's last request, which must have succeeded.
+    seq: int
+    after: int | None  # The seq of an earlier write of this client, which must have succeeded.
+    retry: float | None  # The seconds since this request was first sent, if it was sent before.
 
     @classmethod
     def parse(cls, frame: bytes) -> "Request":
         fields = protocol.unpack(frame)
         del fields["v"]
         op = protocol.name(fields.pop("op", None), "op")
-        client, seq, after = (fields.pop(key, None) for key in ("client", "seq", "after"))
-        if fields.pop("agent", None) is not None:
-            raise AgentError("bad_request", "this daemon hosts one agent; leave out 'agent'")
-        if (client, seq, after) != (None, None, None):
+        agent, client, seq, after, retry = (fields.pop(key, None) for key in _ENVELOPE)
+        if agent is not None:
+            protocol.name(agent, "agent")
+        if (client, seq, after, retry) != (None, None, None, None):
             protocol.name(client, "client")
             if type(seq) is not int or type(after) not in (int, type(None)):
                 raise AgentError("bad_request", "seq and after must be integers")
+            if retry is not None and not (type(retry) in (int, float) and retry >= 0):
+                raise AgentError("bad_request", "retry must be a number of seconds")
         operation = OPERATIONS.get(op)
         if operation is None:
             hint = suggest(op, OPERATIONS) or f"; choose from {', '.join(OPERATIONS)}"
@@ -54,7 +59,7 @@ class Request:
         if not fields.keys() <= operation.fields:
             extra = next(key for key in fields if key not in operation.fields)
             raise AgentError("bad_request", f"{op} has no field {describe(extra)}")
-        return cls(frame, operation, fields, client, seq, after)
+        return cls(frame, operation, fields, agent, client, seq or 0, after, retry)
 
     @property
     def writes(self) -> bool:

@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 ROOT = Path(__file__).parent.parent
@@ -10,26 +11,35 @@ COMMAND = [sys.executable, "-m", "clients.cli"]
 
 
 class Daemon:
-    """`manylayer serve` in a process of its own, on a socket in `folder`."""
+    """`manylayer serve` in a process of its own, with its state, log and socket in `folder`."""
 
-    def __init__(self, folder, *arguments, endpoint=None):
-        self.folder = Path(folder)
-        bind = ["--bind", endpoint or f"ipc://{folder}/socket"]
-        self.process = subprocess.Popen(
-            [*COMMAND, "serve", *bind, *arguments], cwd=ROOT, stderr=subprocess.PIPE, text=True
-        )
-        self.log = []
-        for line in self.process.stderr:
-            assert line.startswith("{"), line + self.process.stderr.read()
-            self.log.append(json.loads(line))
-            if self.log[-1]["event"] == "ready":
-                self.endpoint = self.log[-1]["endpoint"]
-                return
-        raise AssertionError(f"the daemon did not start: {self.log}")
+    def __init__(self, folder, *arguments, endpoint=None, command=COMMAND):
+        self.folder, self.state = Path(folder), Path(folder) / "state"
+        self.endpoint = endpoint or f"ipc://{folder}/socket"
+        self._command = [*command, "serve", "--state", self.state, *arguments]
+        self.start()
+
+    def start(self):
+        with (self.folder / "log").open("w") as log:
+            command = [*self._command, "--bind", self.endpoint]
+            self.process = subprocess.Popen(command, cwd=ROOT, stderr=log)
+        while not (ready := [line for line in self.log if line["event"] == "ready"]):
+            assert self.process.poll() is None, (self.folder / "log").read_text()
+            time.sleep(0.02)
+        self.endpoint = ready[0]["endpoint"]
+
+    @property
+    def log(self):
+        lines = (self.folder / "log").read_text().splitlines(keepends=True)
+        return [json.loads(line) for line in lines if line.startswith("{") and line[-1] == "\n"]
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
 
     def __enter__(self):
         return self
 
     def __exit__(self, *exception):
         self.process.terminate()
-        self.process.communicate(timeout=30)
+        self.process.wait(timeout=30)

@@ -4,6 +4,7 @@ import signal
 import stat
 import subprocess
 import sys
+import tempfile
 import threading
 
 import msgpack
@@ -34,7 +35,9 @@ def connect(client):
 
 
 def refused_to_serve(endpoint):
-    done = subprocess.run([*COMMAND, "serve", "--bind", endpoint], cwd=ROOT, capture_output=True)
+    with tempfile.TemporaryDirectory() as state:
+        command = [*COMMAND, "serve", "--state", state, "--bind", endpoint]
+        done = subprocess.run(command, cwd=ROOT, capture_output=True)
     assert done.returncode == 1 and b"Traceback" not in done.stderr
     return " ".join(done.stderr.decode().split())
 

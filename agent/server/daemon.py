@@ -1,8 +1,10 @@
 """The daemon's life: bind, compile, say so, serve, and stop cleanly."""
 
+import contextlib
 import signal
 import sys
 import time
+from pathlib import Path
 
 import structlog
 import zmq
@@ -16,20 +18,24 @@ from agent.server.mailbox import Mailbox
 log = structlog.get_logger()
 
 
-def serve(endpoint: str | None = None) -> None:
+def serve(state: Path, endpoint: str | None = None) -> None:
     """Serve until SIGINT or SIGTERM."""
     configure_logging()
-    with zmq.Context() as context:
-        mailbox = Mailbox(context)
-        with mailbox.socket, bound(mailbox.socket, endpoints.resolve(endpoint)) as address:
-            server = Server(Core(), mailbox)
-            for number in (signal.SIGINT, signal.SIGTERM):
-                signal.signal(number, lambda *_: server.stop())
-            log.info("compiling kernels", note="the first start takes up to a minute")
-            began = time.monotonic()
-            warm_up()
-            log.info("ready", endpoint=address, seconds=round(time.monotonic() - began, 1))
-            server.run()
+    sys.setswitchinterval(0.001)  # So that neither learning nor the journal keeps the other long.
+    with contextlib.ExitStack() as stack:
+        began = time.monotonic()
+        mailbox = Mailbox(stack.enter_context(zmq.Context()))
+        stack.enter_context(mailbox.socket)
+        address = stack.enter_context(bound(mailbox.socket, endpoints.resolve(endpoint)))
+        core = stack.enter_context(contextlib.closing(Core(state)))
+        server = stack.enter_context(contextlib.closing(Server(core.only, mailbox)))
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, lambda *_: server.stop())
+        log.info("opened", state=str(state), concepts=len(core.graph.concepts))
+        log.info("compiling kernels", note="the first start takes up to a minute")
+        warm_up()
+        log.info("ready", endpoint=address, seconds=round(time.monotonic() - began, 1))
+        server.run()
     log.info("stopped")
 
 

@@ -43,7 +43,7 @@ def demo(
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="manylayer-")))
         endpoint = f"ipc://{folder / 'socket'}"
         say("Starting a daemon. The first time, it compiles its kernels, which takes a while.")
-        serve = ["serve", "--bind", endpoint]
+        serve = ["serve", "--state", str(folder / "state"), "--bind", endpoint]
         _await_ready(stack.enter_context(_child(serve, folder / "log")), folder / "log")
         client = stack.enter_context(Client(endpoint, timeout=120))
         say("Four client processes now teach it, all at once:")

@@ -1,9 +1,16 @@
 """`manylayer serve`."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from agent import endpoints
+
+State = Annotated[
+    Path | None,
+    typer.Option(metavar="DIR", help="Where the agent is kept. By default, in your data folder."),
+]
 Bind = Annotated[
     str | None,
     typer.Option(
@@ -13,8 +20,8 @@ Bind = Annotated[
 ]
 
 
-def serve(bind: Bind = None) -> None:
-    """Run the agent as a daemon, until SIGINT or SIGTERM."""
+def serve(state: State = None, bind: Bind = None) -> None:
+    """Run the agent as a daemon, until SIGINT or SIGTERM. It keeps all that it learns."""
     from agent.server import daemon
 
-    daemon.serve(bind)
+    daemon.serve(state or endpoints.state(), bind)

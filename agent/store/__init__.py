@@ -1,0 +1,1 @@
+"""Durable state: a checkpoint and the journal of writes since, in one SQLite file."""

@@ -1,0 +1,59 @@
+"""Commit on a thread of its own, so that learning goes on while the disk works."""
+
+import queue
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+
+from agent.store.database import Database
+
+Commit = Future[None]
+
+
+class Writer:
+    """Changes that arrive during one commit share the next. After a failure, all later ones fail,
+    since they may build on what was lost, until `reset`.
+    """
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self.reset()
+        self._open: list[Callable[[], None]] = []  # The changes of a commit that has not begun.
+        self._lock = threading.Lock()
+        self._commits: queue.SimpleQueue[Commit | None] = queue.SimpleQueue()
+        self._thread = threading.Thread(target=self._run, name="journal", daemon=True)
+        self._thread.start()
+
+    def reset(self) -> None:
+        """Forget a failure. No commit may be under way."""
+        self.failure: Exception | None = None
+        self.latest = Commit()  # Of the last change that was submitted.
+        self.latest.set_result(None)
+
+    def submit(self, change: Callable[[], None]) -> Commit:
+        with self._lock:
+            if not self._open:
+                self.latest = Commit()
+                self._commits.put(self.latest)
+            self._open.append(change)
+            return self.latest
+
+    def close(self) -> None:
+        self._commits.put(None)
+        self._thread.join()
+
+    def _run(self) -> None:
+        while commit := self._commits.get():
+            with self._lock:
+                changes, self._open = self._open, []
+            if not self.failure:
+                try:
+                    with self._database.transaction():
+                        for change in changes:
+                            change()
+                except Exception as error:
+                    self.failure = error
+            if self.failure:
+                commit.set_exception(self.failure)
+            else:
+                commit.set_result(None)

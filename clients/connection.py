@@ -1,0 +1,83 @@
+"""One connection to a daemon. It never reconnects, so a reply is never mistaken for another's."""
+
+import secrets
+import time
+import weakref
+
+import zmq
+from zmq.utils.monitor import recv_monitor_message
+
+from agent.errors import AgentError, quote
+
+GLANCE_MS = 50  # How long a wait lasts before it checks that the connection is still there.
+
+_FAILURES = (
+    zmq.EVENT_CLOSED
+    | zmq.EVENT_DISCONNECTED
+    | zmq.EVENT_HANDSHAKE_FAILED_AUTH
+    | zmq.EVENT_HANDSHAKE_FAILED_NO_DETAIL
+    | zmq.EVENT_HANDSHAKE_FAILED_PROTOCOL
+)
+
+
+class Lost(Exception):
+    """The daemon is not there, or is there no longer."""
+
+
+class Connection:
+    def __init__(self, endpoint: str) -> None:
+        context: zmq.Context = zmq.Context.instance()
+        self._socket: zmq.Socket = context.socket(zmq.DEALER)
+        self._socket.immediate = True
+        self._socket.reconnect_ivl = -1
+        self._socket.linger = 0
+        self._socket.ipv6 = "[" in endpoint
+        self._socket.sndtimeo = self._socket.rcvtimeo = GLANCE_MS
+        address = f"inproc://monitor-{secrets.token_hex(8)}"
+        events = _FAILURES | zmq.EVENT_HANDSHAKE_SUCCEEDED
+        self._monitor: zmq.Socket = self._socket.get_monitor_socket(events, address)
+        self.close = weakref.finalize(self, _close, self._socket, self._monitor)
+        self.close.atexit = False
+        self.is_open = False
+        try:
+            self._socket.connect(endpoint)
+        except zmq.ZMQError as error:
+            self.close()
+            message = f"{quote(endpoint)} is no endpoint ({error.strerror})"
+            hint = "use ipc://PATH or tcp://HOST:PORT"
+            raise AgentError("bad_request", f"{message}; {hint}") from None
+
+    def open(self, deadline: float) -> None:
+        """Wait for the handshake."""
+        if not self._monitor.poll(max(GLANCE_MS, int(1000 * (deadline - time.monotonic())))):
+            raise Lost
+        if recv_monitor_message(self._monitor)["event"] != zmq.EVENT_HANDSHAKE_SUCCEEDED:
+            raise Lost
+        self.is_open = True
+
+    def send(self, tag: int, frame: bytes) -> None:
+        try:
+            self._socket.send(tag.to_bytes(8), zmq.SNDMORE)
+            self._socket.send(frame, copy=False)
+        except zmq.Again:
+            raise Lost from None
+
+    def has_reply(self) -> bool:
+        return bool(self._socket.poll(0))
+
+    def receive(self) -> tuple[int, bytes] | None:
+        """The next reply and its tag, if one comes soon."""
+        try:
+            return int.from_bytes(self._socket.recv()), self._socket.recv()
+        except zmq.Again:
+            if self._monitor.poll(0):
+                raise Lost from None
+            return None
+
+
+def _close(socket: zmq.Socket, monitor: zmq.Socket) -> None:
+    """In this order: an event for a closed monitor would block all of ZeroMQ in this process."""
+    if not socket.closed:
+        socket.disable_monitor()
+        monitor.close(linger=0)
+        socket.close()
