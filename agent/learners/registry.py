@@ -6,7 +6,8 @@ from agent.errors import AgentError, quote, suggest
 from agent.learners.contract import Learner
 
 LEARNERS = {
-    "auto": "agent.learners.autostep:Autostep",
+    "auto": "agent.learners.auto.arbiter:Auto",
+    "rule": "agent.learners.auto.rule.learner:Rule",
     "autostep": "agent.learners.autostep:Autostep",
 }
 

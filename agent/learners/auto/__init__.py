@@ -1,0 +1,1 @@
+"""The default learner: a rule, a network, and an arbiter between them."""

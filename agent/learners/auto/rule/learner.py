@@ -1,0 +1,324 @@
+"""The rule as a learner: it answers with its unit, and decides when to look for a better one."""
+
+import dataclasses
+import math
+import zlib
+
+import numpy as np
+
+from agent.inputs.rows import Column, Rows
+from agent.learners.auto.rule import drawing, units
+from agent.learners.auto.rule.buffer import ALARM, ROWS, Buffer, run
+from agent.learners.auto.rule.problem import Problem
+from agent.learners.auto.rule.program import assemble
+from agent.learners.auto.rule.revision import revise
+from agent.learners.auto.rule.rounding import middle, mistake_bits
+from agent.learners.auto.rule.units import Library, Unit
+from agent.learners.contract import Context, Edge, Learner, Node
+from agent.state import State, grown
+
+REVIEW = 512  # Examples between looks at the library, at most.
+POOL = 512  # Units in one search. If there are more, they take turns.
+REST = 1 << 15  # Examples between fruitless searches, at most, unless they are costly:
+THRIFT = 200  # then they cost no more than this many multiplications an example.
+EVIDENCE = 8.0  # Bits that a unit must save over the constant to count as an explanation.
+PROVEN = 128  # Examples after which a unit need no longer pay for its bits against a rival.
+MASTERY, MASTERY_EACH = 300, 5  # Right answers in a row, and of each class among them.
+
+NO_TARGETS, NO_RIVAL = np.zeros(0), np.zeros((0, 0))
+
+
+@dataclasses.dataclass
+class Progress:
+    answering: bool = True  # Whether the concept's answers are the rule's.
+    mastered: bool = False
+    searched: int = 0  # The count of examples at the last search,
+    pool: int = 0  # and a checksum of the answering units that were then on offer.
+    rest: int = 0  # Examples to let pass before mistakes bring on the next.
+    bits: float = 0.0  # Of the unit.
+    saving: float = 0.0  # Bits, against the constant.
+    exact: bool = False  # Whether the unit had no errors on the buffer.
+    work: int = 0
+
+
+class Rule(Learner):
+    """Covers numbers and two classes. With more classes it answers with their frequencies."""
+
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        self._library, self._buffer = context.shared(Library), Buffer()
+        self._frequencies = np.zeros(0)  # Of the classes, once there are more than two.
+        self._slots: dict[Column, int] = {}
+        self.progress = Progress()
+        self._adopt(Unit((context.serial, 0), context.name, sharp=context.kind == "class"))
+
+    @property
+    def applies(self) -> bool:
+        return len(self.context.classes) <= 2
+
+    def resize(self) -> None:
+        classes, buffer = self.context.classes, self._buffer
+        if not self.applies:
+            if not len(self._frequencies):
+                ones, positive = self._tally["ones"], self._tally["positive"]
+                self._frequencies = np.roll([float(ones), buffer.size - ones], positive)
+                self._buffer = Buffer()
+                self._adopt(Unit(self.unit.id, self.unit.name))
+            self._frequencies = grown(self._frequencies, len(classes))
+            return
+        if classes:
+            self._tally["positive"] = classes[0] != 1
+        self._index(buffer.width)
+        buffer.widen(self.context.columns)
+        self._adopt(self.unit)
+
+    def _index(self, start: int) -> None:
+        columns = enumerate(self.context.columns[start:], start)
+        self._slots |= {column: slot for slot, column in columns if column.type != "parent"}
+
+    def _adopt(self, unit: Unit) -> None:
+        self.unit, lineage, buffer = unit, units.lineage([unit]), self._buffer
+        self._tally = buffer.tally[0]
+        self._width = len(self.context.classes) or 2
+        program = assemble(lineage, self._slots), np.zeros(len(lineage))
+        self._arrays = (
+            *program,
+            buffer.fills,
+            buffer.values,
+            buffer.notes,
+            buffer.record,
+            buffer.tally,
+        )
+        self.answer(self.progress.answering)
+
+    def answer(self, answering: bool) -> None:
+        """Say whether the concept's answers are this rule's."""
+        self.progress.answering = answering
+        self._library.publish(self.unit, answering)
+
+    def watch(self) -> None:
+        """From the next row on, look out for rising errors, if the rule is answering."""
+        self._tally["watchful"] = self.progress.answering
+
+    def learn(self, rows: Rows, targets: np.ndarray) -> np.ndarray:
+        outputs, start = np.empty((len(targets), self._width)), 0
+        if self._width > 2:
+            for row, target in enumerate(targets):
+                outputs[row] = self._shares()
+                self._frequencies[int(target)] += 1
+            return outputs
+        while start < len(targets):
+            start, due = self.advance(rows.values, targets, NO_RIVAL, outputs, start)
+            if due:
+                self.review()
+                self.watch()
+        return outputs
+
+    def advance(
+        self,
+        values: np.ndarray,
+        targets: np.ndarray,
+        rival: np.ndarray,
+        outputs: np.ndarray,
+        start: int,
+    ) -> tuple[int, bool]:
+        """Learn rows from `start`. Return where it stopped, and whether `review` must follow."""
+        return run(*self._arrays, values, targets, rival, outputs, start)
+
+    def predict(self, rows: Rows) -> np.ndarray:
+        outputs = np.empty((len(rows.values), self._width))
+        if self._width > 2:
+            outputs[:] = self._shares()
+        else:
+            run(*self._arrays, rows.values, NO_TARGETS, NO_RIVAL, outputs, 0)
+        return outputs
+
+    def _shares(self) -> np.ndarray:
+        return (self._frequencies + 0.5) / (self._frequencies + 0.5).sum()
+
+    def review(self) -> bool:
+        """Search if there is cause to. Return whether errors have risen."""
+        tally, progress, examples = self._tally, self.progress, self.examples
+        alarmed = bool(tally["surprise"] > ALARM)
+        provoked = tally["mistakes"] >= tally["due_mistakes"] and examples >= tally["rested"]
+        pool = self._library.offer(self.context.serial, self._slots)
+        ids = [unit.id for unit in pool if self._library.answers(unit)]
+        checksum = zlib.crc32(repr(ids).encode()) if ids else 0
+        stale = not all(map(self._library.is_current, self.unit.parents))
+        doubled = examples >= 2 * progress.searched
+        news = checksum != progress.pool and (stale or doubled or not progress.exact)
+        if alarmed:
+            tally["surprise"], progress.rest = 0.0, 0
+        if alarmed or provoked or news or (doubled and progress.answering):
+            progress.searched, progress.pool = examples, checksum
+            self._search(pool, thorough=bool(ids) or progress.answering or self.is_ahead())
+        if tally["examples"] >= tally["due"]:
+            tally["due"] = examples + min(max(examples // 8, 8), REVIEW)
+            if not progress.answering and not pool:
+                tally["due"] = examples + min(max(examples // 2, 16), REVIEW)
+        self._judge_mastery()
+        return alarmed
+
+    def _search(self, pool: list[Unit], thorough: bool) -> None:
+        buffer, tally, progress, old = self._buffer, self._tally, self.progress, self.unit
+        order = np.argsort(buffer.notes["example"][: buffer.size])
+        values, notes = buffer.values[order, : buffer.width], buffer.notes[order]
+        y, blank, kept = notes["target"].copy(), self._blank(), [term.source for term in old.terms]
+        if len(pool) > POOL:
+            turn = self.examples * POOL % len(pool)
+            pool = (pool[turn:] + pool[:turn])[:POOL]
+        offered = {unit.id for unit in pool}
+        pool = pool + [parent for parent in old.parents if parent.id not in offered]
+
+        def pose(first: int) -> Problem:
+            return Problem(values[first:], y[first:], self._slots, pool, self._library, blank, kept)
+
+        mistakes = notes["own"] > tally["tolerance"]
+        tenure = min(2 * math.log2(1 + self._age / 64), np.count_nonzero(mistakes) / 4)
+        unit, problem, first, work = revise(old, pose, mistakes, tenure * bool(old.terms), thorough)
+        errors = buffer.notes["own"][order[first:]] = problem.errors(unit)
+        buffer.fills[:] = problem.fills
+        if first:
+            buffer.keep(order[first:])
+            self._emit("drifted", dropped=first)
+        error_bits = problem.error_bits(errors)
+        progress.bits, progress.exact = problem.unit_bits(unit), error_bits < 1
+        progress.saving = problem.describe(()).length - progress.bits - error_bits
+        if not unit.sharp:
+            tally["tolerance"] = max(4 * middle(errors), problem.tolerance)
+        if unit is not old:
+            self._adopt(unit)
+            self._recount()
+            growth = len(unit.terms) - len(old.terms)
+            change = "grew" if growth > 0 else "pruned" if growth < 0 else "revised"
+            if unit.terms or old.terms:
+                self._emit(change, rule=drawing.written(unit))
+        self._schedule(int((errors > tally["tolerance"]).sum()), unit is not old, work)
+
+    def _blank(self) -> Unit:
+        classes = self.context.classes
+        plain = len(classes) < 2 or set(classes) == {0, 1}
+        names = () if plain else tuple(map(str, classes if classes[0] != 1 else classes[::-1]))
+        id = self.context.serial, self.examples
+        return Unit(id, self.context.name, sharp=bool(classes), classes=names)
+
+    def _recount(self) -> None:
+        """Start a new unit's record from the latest rows: the older ones were kept for cause."""
+        notes = self._buffer.notes[: self._buffer.size]
+        notes = notes[notes["example"] > self.examples - ROWS]
+        wrong = notes["own"] > self._tally["tolerance"]
+        answers = (notes["target"] == 1) != wrong
+        self._buffer.record[:] = 0
+        for answer in (0, 1):
+            cases = wrong[answers == answer]
+            self._buffer.record[0, answer] = len(cases), np.count_nonzero(cases)
+
+    def _schedule(self, mistakes: int, changed: bool, work: int) -> None:
+        """Search again after some mistakes, but back off while searches lead nowhere."""
+        tally, progress = self._tally, self.progress
+        tally["rate"] = rate = (mistakes + 0.5) / (self._buffer.size + 1)
+        if self.unit.terms and (progress.answering or self.is_ahead()):
+            rest = progress.rest // 2 if changed else 2 * progress.rest + 1
+            longest = float(self.examples)
+        else:  # Where mistakes are rare, so is evidence, and each few may tip the balance.
+            own, rival = self._errors()
+            hopeless = not self.is_precise or own > 1.25 * rival + 2
+            share = min(max(1.0 if hopeless else 2 * rate, 0.05), 1.0)
+            rest, longest = (
+                4 * progress.rest + 4,
+                (1 if progress.pool else 3) * share * self.examples,
+            )
+        progress.rest = int(min(rest, longest, max(REST, work // THRIFT)))
+        progress.work += work
+        tally["rested"] = self.examples + progress.rest
+        tally["due_mistakes"] = tally["mistakes"] + max(1, mistakes // 4)
+
+    def _rivalled(self) -> np.ndarray:
+        """The notes on rows that the rival answered, once past its beginnings."""
+        notes = self._buffer.notes[: self._buffer.size]
+        return notes[(notes["example"] > self.examples // 4) & ~np.isnan(notes["rival"])]
+
+    def _errors(self) -> tuple[float, float]:
+        notes = self._rivalled()
+        return float(notes["own"].sum()), float(notes["rival"].sum()) if len(notes) else 0.0
+
+    def is_ahead(self) -> bool:
+        """Whether the unit explains the buffer, and as well as the rival did at the time."""
+        progress = self.progress
+        if not self.unit.terms or progress.saving < EVIDENCE:
+            return False
+        notes = self._buffer.notes[: self._buffer.size]
+        if progress.exact and notes["own"].max() <= self._tally["tolerance"]:
+            return True
+        notes = self._rivalled()
+        if not len(notes):
+            return progress.answering
+        if self.unit.sharp:
+            own, rival = (mistake_bits(len(notes), notes[key].sum()) for key in ("own", "rival"))
+        else:  # Errors that both made, such as on a wild label, count only so far.
+            shared = np.minimum(notes["own"], notes["rival"])
+            excess = np.maximum(shared - 10 * middle(notes["own"] + notes["rival"]), 0)
+            sums = (float((notes[key] - excess).sum()) + 1e-300 for key in ("own", "rival"))
+            own, rival = (len(notes) * math.log2(total) for total in sums)
+        return own + progress.bits * (self._age < PROVEN or not self.unit.sharp) <= rival
+
+    def _judge_mastery(self) -> None:
+        streak, ones, progress = self.streak, self._tally["streak_ones"], self.progress
+        varied = min(ones, streak - ones) >= MASTERY_EACH if self.unit.sharp else self.is_precise
+        if streak >= MASTERY and varied and progress.answering and not progress.mastered:
+            progress.mastered = True
+            self._emit("mastered", rule=drawing.written(self.unit))
+        elif streak < MASTERY:
+            progress.mastered = False
+
+    def _emit(self, type: str, **details: object) -> None:
+        if self.progress.answering:
+            self.context.emit(type, self.examples, **details)
+
+    @property
+    def examples(self) -> int:
+        return int(self._tally["examples"])
+
+    @property
+    def streak(self) -> int:
+        return int(self._tally["streak"])
+
+    @property
+    def is_precise(self) -> bool:
+        """Whether an answer that is no mistake is right, and not merely within the noise."""
+        return self.unit.sharp or self.progress.saving > 5 * self._buffer.size
+
+    @property
+    def _age(self) -> int:
+        return self.examples - self.unit.id[1]
+
+    @property
+    def has_offers(self) -> bool:
+        """Whether other concepts answer with units that this one may cite."""
+        offers = self._library.offer(self.context.serial, self._slots)
+        return any(map(self._library.answers, offers))
+
+    def describe(self) -> list[Node | Edge]:
+        return drawing.drawn(self.unit, self._library) if self.applies else []
+
+    @property
+    def work(self) -> int:
+        return self.progress.work + self.examples * 4
+
+    def retire(self) -> None:
+        self._library.withdraw(self.context.serial)
+
+    def export(self) -> State:
+        return {
+            "units": units.export(self.unit),
+            "buffer": self._buffer.export(),
+            "frequencies": self._frequencies,
+            "progress": dataclasses.asdict(self.progress),
+        }
+
+    def restore(self, saved: State) -> None:
+        self._buffer.restore(saved["buffer"])
+        self._frequencies = np.array(saved["frequencies"])
+        self.progress = Progress(**saved["progress"])
+        self._index(0)
+        self._adopt(self._library.restore(saved["units"]))
