@@ -29,8 +29,7 @@ def test_forecast(numbers_from, client):
 
 
 def test_curriculum(numbers_from):
-    right, total = numbers_from(sys.executable, ROOT / "examples/curriculum.py")[-2:]
-    assert right >= 0.8 * total
+    assert numbers_from(sys.executable, ROOT / "examples/curriculum.py")[-2:] == [1000, 1000]
 
 
 @pytest.mark.skipif(not shutil.which("npm"), reason="needs Node.js and npm")
