@@ -1,5 +1,6 @@
 """Sources of examples: each is a seeded iterable of `(concept, x, y)`."""
 
+from streams.anbncn import anbncn
 from streams.base import Example, FileError, Stream
 from streams.cards import cards
 from streams.circuits import circuits
@@ -14,6 +15,7 @@ __all__ = [
     "Example",
     "FileError",
     "Stream",
+    "anbncn",
     "cards",
     "circuits",
     "drift",

@@ -16,6 +16,7 @@ from clients.cli.connection import connected
 from clients.cli.output import AsJson, Mistake, count, error_text, say
 
 EXAMPLES = {
+    "anbncn": 100_000,
     "cards": 20_000,
     "circuits": 20_000,
     "drift": 30_000,
@@ -23,6 +24,10 @@ EXAMPLES = {
     "shifted": 40_000,
 }
 """The streams, and how many examples each gets by default."""
+DEFINITIONS: dict[str, dict[str, Any]] = {
+    "anbncn": {"learner": "recurrent", "opener": "a", "evaluations": 10, "scale": False}
+}
+"""For a stream that the default learner is not made for, unless its concept has been defined."""
 STEP = 1000
 RANK_TOLERANCE = 0.5
 """A curriculum's numbers are whole, so an answer is right if it rounds to the label."""
@@ -52,7 +57,7 @@ def teach(
         Path | None, typer.Option(metavar="DIR", help="shifted: a folder of IDX files, like MNIST.")
     ] = None,
     concept: Annotated[
-        str | None, typer.Option(metavar="NAME", help="drift, geoff, shifted: the concept's name.")
+        str | None, typer.Option(metavar="NAME", help="The name, in a stream of one concept.")
     ] = None,
     as_json: AsJson = False,
 ) -> None:
@@ -61,6 +66,8 @@ def teach(
         raise typer.BadParameter(f"choose from {', '.join(EXAMPLES)}", param_hint="STREAM")
     total = examples or EXAMPLES[stream]
     source = _make(stream, seed, total, order=order, noise=noise, data=data, concept=concept)
+    if stream in DEFINITIONS and source.concept not in client.stats()["concepts"]:
+        client.define(source.concept, **DEFINITIONS[stream])
     meter = Meter(client, source)
     readings = [meter.read()]
     with output.progress_bar() as bar:

@@ -1,4 +1,5 @@
 import gzip
+import re
 from itertools import islice
 
 import numpy as np
@@ -110,3 +111,13 @@ def test_shifted_reads_idx_files(tmp_path):
     (tmp_path / "train-labels-idx1-ubyte").write_bytes(labels[:-1])
     with pytest.raises(ValueError, match="does not fit"):
         streams.shifted(data=tmp_path)
+
+
+def test_anbncn_spells_its_language_ever_deeper():
+    stream = streams.anbncn(depth=5, lesson=2).with_truth()
+    for deepest, (X, y, knowable) in zip([3, 3, 4, 4, 5, 5, 5], stream, strict=False):
+        shown = np.array(list("abc"))[X.argmin(axis=1)]
+        depths = [len(run) for run in re.findall("a+", "".join(shown))]
+        assert "".join(shown) == "".join("a" * n + "b" * n + "c" * n for n in depths)
+        assert (len(depths), max(depths)) == (30, deepest)
+        assert list(y) == [*shown[1:], "a"] and (knowable == (shown != "a")).all()
