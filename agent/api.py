@@ -1,11 +1,13 @@
 """The public methods, written once for `Agent` and `Client`."""
 
+import os
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 from typing import Any, Self
 
-from agent import batches
+from agent import batches, files
 from agent.errors import AgentError
 from agent.predictions import Prediction, Predictions
 from agent.protocol import Message
@@ -60,9 +62,21 @@ class Api(ABC):
         """Learn the late label of a row, and return what was predicted for it then."""
         return Prediction.from_reply(self._ask("label", concept=concept, id=id, y=y))
 
-    def learn_many(self, concept: str, X: Any, y: Any, kind: str | None = None) -> Predictions:
-        """Exactly as `learn`, row by row."""
+    def learn_many(
+        self,
+        concept: str,
+        X: Any,
+        y: Any,
+        kind: str | None = None,
+        bookmark: tuple[str, int] | None = None,
+    ) -> Predictions:
+        """Exactly as `learn`, row by row.
+
+        `bookmark` names the rows' source, and says how many of its rows come before these. The
+        agent then keeps count, so that an interrupted job can ask `bookmarks` where to go on.
+        """
         pieces = batches.of_table(X, y)
+        pieces = _bookmarked(pieces, *bookmark) if bookmark else pieces
         return Predictions(list(self._ask_each("learn_many", pieces, concept=concept, kind=kind)))
 
     def predict_many(self, concept: str, X: Any, horizon: str | None = None) -> Predictions:
@@ -95,6 +109,18 @@ class Api(ABC):
         """Drop a concept. Those built on it keep the version that they read."""
         self._ask("forget", concept=concept)
 
+    def bookmarks(self, concept: str) -> dict[str, int]:
+        """How many rows the concept has learned from each source that `learn_many` named."""
+        return self._ask("bookmarks", concept=concept)
+
+    def backup(self, path: str | os.PathLike[str]) -> int:
+        """Write the whole agent, as of one moment, to a new file. Return its size in bytes."""
+        with files.new(Path(path)) as draft, draft.open("wb") as file:
+            taken = self._ask("backup")
+            while file.tell() < taken["bytes"]:
+                file.write(self._ask("backup_chunk", backup=taken["backup"], offset=file.tell()))
+        return taken["bytes"]
+
     def _ask(self, op: str, **fields: Any) -> Any:
         return self.call({"op": op, **fields})
 
@@ -116,3 +142,9 @@ class Api(ABC):
             if sizes and (done or error.row is not None):
                 raise error.at(done) from None
             raise
+
+
+def _bookmarked(pieces: Iterable[batches.Piece], name: str, row: int) -> Iterator[batches.Piece]:
+    for size, piece in pieces:
+        yield size, {**piece, "bookmark": [name, row]}
+        row += size

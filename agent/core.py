@@ -60,6 +60,8 @@ class Core:
         try:
             if request.writes:
                 return (yield from self._write(request))
+            if self._store and request.operation.privileged and request.operation.sliced:
+                yield from self._store.flush()  # A backup holds no write that may yet fail.
             return Reply((yield from self.contents.apply(request)).reply)
         except AgentError as error:
             return Reply(protocol.failure(error))

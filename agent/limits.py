@@ -12,10 +12,11 @@ CONCEPTS = 10_000
 PARENT_COLUMNS = 1024  # The outputs of other concepts that one concept reads.
 PENDING = 100_000  # Predictions of one concept that wait for a label; the oldest expire.
 PENDING_BYTES = 256 << 20
+BOOKMARKS = 1024  # Of one concept; those that moved longest ago are dropped.
 
 # What is kept to answer writes that are sent again. Past these, such a write gets `expired`.
 CLIENTS = 4096
-REPLIES = 8  # Of each client.
+REPLIES, SURE_REPLIES = 256, 4  # Of each client; and of the latest, however large they are.
 REPLY_BYTES = 64 << 20  # Over all clients.
 
 

@@ -21,6 +21,7 @@ Message = dict[str, Any]
 _UNSUPPORTED = 1  # The extension type that stands in for a value that the wire cannot carry.
 _ITEMS = 1 << 20  # The longest list or map that is decoded.
 _SUCCESS = msgpack.packb({"ok": True, "value": None})[:-1]
+_RETRY_BYTES = 17  # The most that `as_retry` adds.
 _DTYPE = re.compile(r"[<>|=]?(b1|[iu][1248]|f[248])|bool|u?int(8|16|32|64)|float(16|32|64)")
 
 
@@ -83,13 +84,16 @@ def pack(request: Message) -> bytes:
         frame = b"".join(pieces)
     else:
         frame = pack_value(request)
-    limits.require(len(frame), limits.MESSAGE_BYTES, "bytes in one request")
+    limits.require(len(frame) + _RETRY_BYTES, limits.MESSAGE_BYTES, "bytes in one request")
     return frame
 
 
-def with_field(frame: bytes, name: str, value: Any) -> bytes:
-    """A request with one more field. Requests have under 15, so one byte holds their count."""
-    return b"".join([bytes([frame[0] + 1]), frame[1:], pack_value(name), pack_value(value)])
+def as_retry(frame: bytes, seconds: float) -> bytes:
+    """The same request with the field `retry`."""
+    header = msgpack.Unpacker()
+    header.feed(frame[:5])
+    fields = msgpack.Packer().pack_map_header(header.read_map_header() + 1)
+    return b"".join([fields, frame[header.tell() :], pack_value("retry"), pack_value(seconds)])
 
 
 def unpack_value(frame: bytes) -> Any:
@@ -101,7 +105,12 @@ def unpack(frame: bytes) -> Message:
     """Decode a request."""
     try:
         request = unpack_value(frame)
+    except msgpack.StackError:
+        raise AgentError("limit", "the request's msgpack nests over 1,024 levels deep") from None
     except (ValueError, TypeError) as error:
+        if "exceeds max_" in str(error) and len(frame) > _ITEMS:
+            message = f"a list or map in the request has over {_ITEMS:,} items"
+            raise AgentError("limit", f"{message}; send smaller batches") from None
         cause = str(error) or type(error).__name__
         raise AgentError("bad_request", f"the request is not valid msgpack: {cause}") from None
     if not isinstance(request, dict):

@@ -5,9 +5,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from agent import operations, protocol
+from agent import limits, operations, protocol
 from agent.errors import AgentError, quote, suggest
 from agent.protocol import Message, describe
+from agent.store import operations as store_operations
+
+_BOOKMARKED = ("learn", "learn_many", "label")
 
 
 class Operation:
@@ -17,50 +20,80 @@ class Operation:
         self.fields = {parameter.name for parameter in parameters}
         self.required = {p.name for p in parameters if p.default is p.empty}
         self.writes = function in operations.WRITES
+        self.privileged = function in store_operations.PRIVILEGED
+        self.on_graph = function not in store_operations.ALL
         self.sliced = inspect.isgeneratorfunction(function)
 
+    def checked(self, fields: Message) -> Message:
+        """The fields, less the optional ones that are nil."""
+        if not self.required <= fields.keys():
+            missing = " and ".join(sorted(self.required - fields.keys()))
+            raise AgentError("bad_request", f"{self.name} needs the field {missing}")
+        if not fields.keys() <= self.fields:
+            extra = next(key for key in fields if key not in self.fields)
+            raise AgentError("bad_request", f"{self.name} has no field {describe(extra)}")
+        return {k: value for k, value in fields.items() if value is not None or k in self.required}
 
-OPERATIONS = {f.__name__: Operation(f) for f in operations.WRITES + operations.READS}
-_ENVELOPE = ("agent", "client", "seq", "after", "retry")
+
+OPERATIONS = {
+    function.__name__: Operation(function)
+    for function in operations.WRITES + operations.READS + store_operations.ALL
+}
 
 
 @dataclass
 class Request:
+    """docs/protocol.md says what each field means."""
+
     frame: bytes
     operation: Operation
     fields: Message
-    agent: str | None
-    client: str | None  # With `seq`, this names the request.
-    seq: int
-    after: int | None  # The seq of an earlier write of this client, which must have succeeded.
-    retry: float | None  # The seconds since this request was first sent, if it was sent before.
+    agent: str | None = None
+    bookmark: tuple[str, int] | None = None
+    client: str | None = None  # With `seq`, this names the request.
+    seq: int = 0
+    after: int | None = None
+    oldest: int | None = None
+    retry: float | None = None
 
     @classmethod
     def parse(cls, frame: bytes) -> "Request":
+        limits.require(len(frame), limits.MESSAGE_BYTES, "bytes in one request")
         fields = protocol.unpack(frame)
         del fields["v"]
         op = protocol.name(fields.pop("op", None), "op")
-        agent, client, seq, after, retry = (fields.pop(key, None) for key in _ENVELOPE)
-        if agent is not None:
-            protocol.name(agent, "agent")
-        if (client, seq, after, retry) != (None, None, None, None):
-            protocol.name(client, "client")
-            if type(seq) is not int or type(after) not in (int, type(None)):
-                raise AgentError("bad_request", "seq and after must be integers")
-            if retry is not None and not (type(retry) in (int, float) and retry >= 0):
-                raise AgentError("bad_request", "retry must be a number of seconds")
         operation = OPERATIONS.get(op)
         if operation is None:
             hint = suggest(op, OPERATIONS) or f"; choose from {', '.join(OPERATIONS)}"
             raise AgentError("bad_request", f"there is no op {quote(op)}{hint}")
-        if not operation.required <= fields.keys():
-            missing = " and ".join(sorted(operation.required - fields.keys()))
-            raise AgentError("bad_request", f"{op} needs the field {missing}")
-        if not fields.keys() <= operation.fields:
-            extra = next(key for key in fields if key not in operation.fields)
-            raise AgentError("bad_request", f"{op} has no field {describe(extra)}")
-        return cls(frame, operation, fields, agent, client, seq or 0, after, retry)
+        if (agent := fields.pop("agent", None)) is not None:
+            protocol.name(agent, "agent")
+        bookmark = _bookmark(fields.pop("bookmark", None)) if op in _BOOKMARKED else None
+        identity = _identity(fields)
+        return cls(frame, operation, operation.checked(fields), agent, bookmark, *identity)
 
     @property
     def writes(self) -> bool:
-        return self.operation.writes or self.fields.get("id") is not None
+        return self.operation.writes or "id" in self.fields
+
+
+def _identity(fields: Message) -> tuple[Any, ...]:
+    given = [fields.pop(key, None) for key in ("client", "seq", "after", "oldest", "retry")]
+    if given.count(None) == len(given):
+        return ()
+    client, seq, after, oldest, retry = given
+    protocol.name(client, "client")
+    if type(seq) is not int or not {type(after), type(oldest)} <= {int, type(None)}:
+        raise AgentError("bad_request", "seq, after and oldest must be integers")
+    if retry is not None and not (type(retry) in (int, float) and retry >= 0):
+        raise AgentError("bad_request", f"retry must be a number of seconds, not {describe(retry)}")
+    return tuple(given)
+
+
+def _bookmark(value: Any) -> tuple[str, int] | None:
+    match value:
+        case None:
+            return None
+        case [name, position] if type(position) is int:
+            return protocol.name(name, "a bookmark's name"), position
+    raise AgentError("bad_request", f"a bookmark is (name, position), not {describe(value)}")

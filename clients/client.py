@@ -2,22 +2,27 @@
 
 import contextlib
 import itertools
+import os
 import secrets
 import threading
 import time
 from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from agent import endpoints, protocol
 from agent.api import Api
 from agent.errors import AgentError
+from agent.keys import Key
 from agent.protocol import Message
-from clients.connection import Connection, Lost
+from clients.connection import Connection, Lost, Rebuffed
 
-WINDOW = 4  # Requests of one batch that are in flight together.
+WINDOW = 128  # Small requests of one batch that are in flight together, and so share commits.
+LARGE_WINDOW, LARGE_BYTES = 4, 1024
 CONNECT_SECONDS = 2.0  # How long to wait for a daemon that has never answered.
+REBUFFS = 3  # Handshakes that must fail in a row before the keys are blamed.
 PAUSE_SECONDS = 0.05  # Between two attempts to connect.
 
 
@@ -34,17 +39,26 @@ class Client(Api):
     """Talks to the daemon at `endpoint`, and waits `timeout` seconds at most for each reply.
 
     The default endpoint is MANYLAYER_ENDPOINT, or else the socket that `manylayer serve` binds.
+    `key`, or else MANYLAYER_KEY, is a file from `manylayer keygen`, for a daemon that has keys.
     If the daemon restarts, the client sends again what was not answered, and each write is applied
     once. Threads may share a client; their calls take turns.
     """
 
-    def __init__(self, endpoint: str | None = None, timeout: float = 30) -> None:
+    def __init__(
+        self,
+        endpoint: str | None = None,
+        timeout: float = 30,
+        key: str | os.PathLike[str] | None = None,
+    ) -> None:
+        key = key or os.environ.get("MANYLAYER_KEY")
+        self._key = Key.load(Path(key).expanduser()) if key else None
         self.endpoint, self.timeout = endpoints.resolve(endpoint), timeout
         self._id, self._numbers = secrets.token_hex(12), itertools.count(1)
         self._flights: dict[int, Flight] = {}  # By seq.
         self._lock = threading.RLock()
-        self._connection: Connection | None = Connection(self.endpoint)
+        self._connection: Connection | None = Connection(self.endpoint, self._key)
         self._has_connected = self._closed = False
+        self._rebuffs = 0
 
     def call(self, request: Message) -> Any:
         with self._lock:
@@ -65,7 +79,8 @@ class Client(Api):
                             return
                         raise
                     flying.append(seq)
-                    while flying and (len(flying) == WINDOW or self._needs_attention(flying[0])):
+                    window = LARGE_WINDOW if len(self._flights[seq].frame) > LARGE_BYTES else WINDOW
+                    while flying and (len(flying) >= window or self._needs_attention(flying[0])):
                         yield self._receive(flying.popleft())
             finally:
                 for seq in flying:
@@ -81,10 +96,11 @@ class Client(Api):
             raise AgentError("unreachable", "this client has been closed")
         seq = next(self._numbers)
         names = {"v": protocol.VERSION, "client": self._id, "seq": seq}
+        names["oldest"] = next(iter(self._flights), seq)
         if after is not None and not self._has_succeeded(after):
             names["after"] = after
         flight = Flight(protocol.pack({**names, **request}))
-        if self._connection and self._connection.is_open:
+        if self._connection and self._is_open:
             with self._guarded():
                 self._transmit(self._connection, seq, flight)
         self._flights[seq] = flight
@@ -114,6 +130,7 @@ class Client(Api):
             self._disconnect()
             if not isinstance(error, Lost):
                 raise
+            self._rebuffs = self._rebuffs + 1 if isinstance(error, Rebuffed) else 0
             time.sleep(PAUSE_SECONDS)
 
     def _receive(self, seq: int) -> Any:
@@ -123,7 +140,8 @@ class Client(Api):
             while flight.reply is None:
                 with self._guarded():
                     self._collect(self._connect(began))
-                if flight.reply is None and time.monotonic() > began + self._patience:
+                hopeless = self._rebuffs >= REBUFFS and not self._has_connected
+                if flight.reply is None and (hopeless or time.monotonic() > began + self._patience):
                     self._disconnect()
                     raise self._silence(flight)
         finally:
@@ -136,10 +154,10 @@ class Client(Api):
 
     def _connect(self, began: float) -> Connection:
         """The open connection. A new one is first sent all that has no reply, in order."""
-        connection = self._connection = self._connection or Connection(self.endpoint)
+        connection = self._connection = self._connection or Connection(self.endpoint, self._key)
         if not connection.is_open:
             connection.open(began + self._patience)
-            self._has_connected = True
+            self._has_connected, self._rebuffs = True, 0
             for seq, flight in self._flights.items():
                 if flight.reply is None:
                     self._transmit(connection, seq, flight)
@@ -148,7 +166,7 @@ class Client(Api):
     def _transmit(self, connection: Connection, seq: int, flight: Flight) -> None:
         frame, now = flight.frame, time.monotonic()
         if flight.first_sent is not None:
-            frame = protocol.with_field(frame, "retry", now - flight.first_sent)
+            frame = protocol.as_retry(frame, now - flight.first_sent)
         connection.send(seq, frame)
         flight.first_sent = flight.first_sent or now
 
@@ -162,6 +180,14 @@ class Client(Api):
             self._connection = None
 
     def _silence(self, flight: Flight) -> AgentError:
+        if flight.first_sent is None and self._rebuffs >= REBUFFS:
+            self._rebuffs = 0
+            cause = "needs a key; pass one from `manylayer keygen` with --key or MANYLAYER_KEY"
+            if self._key:
+                cause = (
+                    "does not take this key: it is for another daemon, or this one has no --keys"
+                )
+            return AgentError("denied", f"the daemon at {self.endpoint} {cause}")
         if flight.first_sent is None:
             message = f"no daemon answers at {self.endpoint}; start one with `manylayer serve`"
             return AgentError("unreachable", message)

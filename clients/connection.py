@@ -8,6 +8,7 @@ import zmq
 from zmq.utils.monitor import recv_monitor_message
 
 from agent.errors import AgentError, quote
+from agent.keys import Key
 
 GLANCE_MS = 50  # How long a wait lasts before it checks that the connection is still there.
 
@@ -24,8 +25,12 @@ class Lost(Exception):
     """The daemon is not there, or is there no longer."""
 
 
+class Rebuffed(Lost):
+    """The other end hung up in the handshake: the keys do not match, or it was just stopping."""
+
+
 class Connection:
-    def __init__(self, endpoint: str) -> None:
+    def __init__(self, endpoint: str, key: Key | None) -> None:
         context: zmq.Context = zmq.Context.instance()
         self._socket: zmq.Socket = context.socket(zmq.DEALER)
         self._socket.immediate = True
@@ -33,6 +38,10 @@ class Connection:
         self._socket.linger = 0
         self._socket.ipv6 = "[" in endpoint
         self._socket.sndtimeo = self._socket.rcvtimeo = GLANCE_MS
+        if key:
+            self._socket.curve_serverkey = key.server.encode()
+            self._socket.curve_publickey = key.public.encode()
+            self._socket.curve_secretkey = key.secret.encode()
         address = f"inproc://monitor-{secrets.token_hex(8)}"
         events = _FAILURES | zmq.EVENT_HANDSHAKE_SUCCEEDED
         self._monitor: zmq.Socket = self._socket.get_monitor_socket(events, address)
@@ -51,8 +60,12 @@ class Connection:
         """Wait for the handshake."""
         if not self._monitor.poll(max(GLANCE_MS, int(1000 * (deadline - time.monotonic())))):
             raise Lost
-        if recv_monitor_message(self._monitor)["event"] != zmq.EVENT_HANDSHAKE_SUCCEEDED:
-            raise Lost
+        event = recv_monitor_message(self._monitor)["event"]
+        if event == zmq.EVENT_HANDSHAKE_FAILED_AUTH:
+            message = "the daemon does not admit this key; `manylayer keygen` there makes a new one"
+            raise AgentError("denied", message)
+        if event != zmq.EVENT_HANDSHAKE_SUCCEEDED:
+            raise Lost if event == zmq.EVENT_CLOSED else Rebuffed
         self.is_open = True
 
     def send(self, tag: int, frame: bytes) -> None:

@@ -8,6 +8,14 @@ from clients import Client
 from tests.daemons import Daemon
 
 
+@pytest.fixture(autouse=True)
+def elsewhere(monkeypatch, tmp_path_factory):
+    """No test sees the user's own agent, socket or keys."""
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path_factory.getbasetemp() / "data"))
+    for name in ("MANYLAYER_ENDPOINT", "MANYLAYER_KEY"):
+        monkeypatch.delenv(name, raising=False)
+
+
 @pytest.fixture
 def folder():
     """A folder with a path short enough for a socket."""

@@ -21,7 +21,7 @@ def bound(socket: zmq.Socket, endpoint: str) -> Iterator[str]:
             if transport == "ipc" and address and address[0] not in "@*":
                 stack.enter_context(_claimed(Path(address)))
             elif transport == "tcp":
-                endpoint = f"tcp://{_loopback(address)}"
+                endpoint = f"tcp://{_permitted(address, keyed=bool(socket.curve_server))}"
                 socket.ipv6 = address.startswith("[")
             else:
                 message = f"cannot bind {quote(endpoint)}; use ipc://PATH or tcp://127.0.0.1:PORT"
@@ -36,14 +36,15 @@ def bound(socket: zmq.Socket, endpoint: str) -> Iterator[str]:
         yield socket.getsockopt_string(zmq.LAST_ENDPOINT)
 
 
-def _loopback(address: str) -> str:
+def _permitted(address: str, keyed: bool) -> str:
+    """Without keys, only loopback is."""
     host, _, port = address.rpartition(":")
     host = "127.0.0.1" if host == "localhost" else host
     with contextlib.suppress(ValueError):
-        if ipaddress.ip_address(host.strip("[]")).is_loopback:
+        if keyed or ipaddress.ip_address(host.strip("[]")).is_loopback:
             return f"{host}:{port}"
     message = f"refusing to bind tcp://{address}: anyone who reaches it could use the agent"
-    raise AgentError("denied", f"{message}; bind tcp://127.0.0.1:PORT")
+    raise AgentError("denied", f"{message}. Run `manylayer keygen`, and serve with --keys")
 
 
 @contextlib.contextmanager

@@ -1,6 +1,7 @@
 """The daemon's life: bind, compile, say so, serve, and stop cleanly."""
 
 import contextlib
+import os
 import signal
 import sys
 import time
@@ -12,13 +13,14 @@ import zmq
 from agent import endpoints
 from agent.core import Agent, Core
 from agent.server.binding import bound
+from agent.server.guard import Guard
 from agent.server.loop import Server
 from agent.server.mailbox import Mailbox
 
 log = structlog.get_logger()
 
 
-def serve(state: Path, endpoint: str | None = None) -> None:
+def serve(state: Path, endpoint: str | None = None, keys: Path | None = None) -> None:
     """Serve until SIGINT or SIGTERM."""
     configure_logging()
     sys.setswitchinterval(0.001)  # So that neither learning nor the journal keeps the other long.
@@ -26,9 +28,11 @@ def serve(state: Path, endpoint: str | None = None) -> None:
         began = time.monotonic()
         mailbox = Mailbox(stack.enter_context(zmq.Context()))
         stack.enter_context(mailbox.socket)
+        if guard := Guard(keys) if keys else None:
+            stack.enter_context(guard.protecting(mailbox.socket))
         address = stack.enter_context(bound(mailbox.socket, endpoints.resolve(endpoint)))
         core = stack.enter_context(contextlib.closing(Core(state)))
-        server = stack.enter_context(contextlib.closing(Server(core.only, mailbox)))
+        server = stack.enter_context(contextlib.closing(Server(core.only, mailbox, guard)))
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda *_: server.stop())
         log.info("opened", state=str(state), concepts=len(core.graph.concepts))
@@ -49,8 +53,18 @@ def configure_logging() -> None:
             structlog.processors.TimeStamper(fmt="iso"),
             *([plain] if sys.stderr.isatty() else json),
         ],
-        logger_factory=structlog.PrintLoggerFactory(sys.stderr),
+        logger_factory=_StandardError,
     )
+
+
+class _StandardError:
+    """A log that cannot be written, as on a full disk, must not stop the daemon."""
+
+    def info(self, line: str) -> None:
+        with contextlib.suppress(OSError):
+            os.write(sys.stderr.fileno(), f"{line}\n".encode(errors="backslashreplace"))
+
+    warning = error = exception = info
 
 
 def warm_up() -> None:

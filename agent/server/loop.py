@@ -2,22 +2,24 @@
 
 import contextlib
 import socket
-from collections import Counter, deque
+from collections import Counter, OrderedDict, deque
 from collections.abc import Callable
 from typing import NamedTuple
 
 import zmq
 
-from agent import limits, protocol
+from agent import protocol
 from agent.core import Core, Reply
 from agent.errors import AgentError
 from agent.requests import Request
+from agent.server.guard import Guard
 from agent.server.mailbox import Envelope, Mailbox
-from agent.store.jobs import Job, finish
+from agent.store.jobs import Job
 from agent.store.writer import Commit
 
-QUEUE_BYTES = 64 << 20  # Past either, new requests wait in their clients' sockets.
-QUEUE_LENGTH = 4096
+QUEUE_BYTES = 256 << 20  # Past either, new requests wait in their clients' sockets.
+QUEUE_LENGTH = 16_384
+SHORT_BYTES = 64 << 10  # A longer request is not even decoded until its turn.
 BURST = 64  # Requests taken in between two slices.
 IDLE_MS, BACKLOG_MS = 200, 2
 
@@ -29,16 +31,21 @@ class Queued(NamedTuple):
 
 
 class Server:
-    """A request waits in `_queue` for its turn, and its reply waits in `_held` for its commit."""
+    """A request waits in `_queues` for its turn, and its reply waits in `_held` for its commit.
 
-    def __init__(self, find: Callable[[str | None], Core], mailbox: Mailbox) -> None:
+    Connections take turns, a request each, so that one that pipelines cannot starve the others.
+    """
+
+    def __init__(
+        self, find: Callable[[str | None], Core], mailbox: Mailbox, guard: Guard | None = None
+    ) -> None:
         """`find` gives the core of the agent that a request names."""
-        self._find, self._mailbox = find, mailbox
-        self._queue: deque[Queued] = deque()
+        self._find, self._mailbox, self._guard = find, mailbox, guard
+        self._queues: OrderedDict[bytes, deque[Queued]] = OrderedDict()  # By connection.
         self._held: deque[tuple[Queued, Reply]] = deque()
-        self._unanswered: Counter[bytes] = Counter()  # By connection.
-        self._bytes = 0
-        self._awaited: Commit | None = None  # By the first job in the queue.
+        self._unanswered: Counter[bytes] = Counter()
+        self._count = self._bytes = 0  # Of the unanswered.
+        self._awaited: Commit | None = None  # By the job whose turn it is.
         self._watched: Commit | None = None
         self._stopping = False
         self._bell, self._ringer = socket.socketpair()
@@ -69,12 +76,12 @@ class Server:
 
     @property
     def _has_room(self) -> bool:
-        full = self._bytes > QUEUE_BYTES or len(self._queue) + len(self._held) > QUEUE_LENGTH
+        full = self._bytes > QUEUE_BYTES or self._count > QUEUE_LENGTH
         return not (full or self._stopping)
 
     @property
     def _can_advance(self) -> bool:
-        return bool(self._queue) and (self._awaited is None or self._awaited.done())
+        return bool(self._queues) and (self._awaited is None or self._awaited.done())
 
     def _sleep(self) -> None:
         """Wait for a request, or for a commit to ring the bell."""
@@ -92,31 +99,49 @@ class Server:
         with contextlib.suppress(OSError):  # It is ringing already, or the server has closed.
             self._ringer.send(b".")
 
-    def _take(self, envelope: Envelope, frame: bytes) -> None:
+    def _take(self, envelope: Envelope, frame: zmq.Frame) -> None:
         """Answer a short read at once, unless its own connection has earlier requests waiting."""
+        peer, job = envelope[0], self._job(frame)
+        if len(frame) > SHORT_BYTES or peer in self._unanswered:
+            self._enqueue(Queued(envelope, len(frame), job))
+            return
         try:
-            limits.require(len(frame), limits.MESSAGE_BYTES, "bytes in one request")
-            request = Request.parse(frame)
-            job = self._find(request.agent).run(request)
-            waits = request.writes or request.operation.sliced
+            next(job)
+            self._enqueue(Queued(envelope, len(frame), job))
+        except StopIteration as end:
+            self._mailbox.send(envelope, end.value.body)
+
+    def _job(self, frame: zmq.Frame) -> Job[Reply]:
+        """It pauses before anything that must wait for its turn."""
+        try:
+            request = Request.parse(frame.bytes)
+            if self._guard:
+                self._guard.check(str(frame.get("User-Id")), request)
+            core = self._find(request.agent)
         except AgentError as error:
-            job, waits = _refusal(error), False
-        if waits or envelope[0] in self._unanswered:
-            self._queue.append(Queued(envelope, len(frame), job))
-            self._bytes += len(frame)
-            self._unanswered[envelope[0]] += 1
-        else:
-            self._mailbox.send(envelope, finish(job).body)
+            return Reply(protocol.failure(error))
+        if request.writes or request.operation.sliced:
+            yield None
+        return (yield from core.run(request))
+
+    def _enqueue(self, queued: Queued) -> None:
+        self._queues.setdefault(queued.envelope[0], deque()).append(queued)
+        self._unanswered[queued.envelope[0]] += 1
+        self._count, self._bytes = self._count + 1, self._bytes + queued.size
 
     def _advance(self) -> None:
-        """Run one slice of the first job."""
+        """Run one slice of the job whose turn it is."""
+        peer, queue = next(iter(self._queues.items()))
         try:
-            self._awaited = next(self._queue[0].job)
+            self._awaited = next(queue[0].job)
             self._watch(self._awaited)
         except StopIteration as end:
             self._awaited = None
-            self._held.append((self._queue.popleft(), end.value))
+            self._held.append((queue.popleft(), end.value))
             self._watch(end.value.commit)
+            self._queues.move_to_end(peer)
+            if not queue:
+                del self._queues[peer]
 
     def _release(self) -> None:
         while self._held:
@@ -125,12 +150,7 @@ class Server:
                 return
             self._held.popleft()
             self._mailbox.send(envelope, reply.final())
-            self._bytes -= size
+            self._count, self._bytes = self._count - 1, self._bytes - size
             self._unanswered[envelope[0]] -= 1
             if not self._unanswered[envelope[0]]:
                 del self._unanswered[envelope[0]]
-
-
-def _refusal(error: AgentError) -> Job[Reply]:
-    yield from ()
-    return Reply(protocol.failure(error))

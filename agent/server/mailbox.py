@@ -7,9 +7,7 @@ import zmq
 from agent import limits
 
 ENVELOPE_FRAMES = 8
-BACKLOG_BYTES = (
-    256 << 20
-)  # Of replies that clients have not read. The worst offender loses its own.
+BACKLOG_BYTES = 256 << 20  # Of unread replies. Past it, the client with the most loses them.
 _OVERHEAD = 256  # About what holding one reply costs beyond its bytes.
 
 Envelope = list[bytes]  # The client's routing id, then any frames that it sent before the body.
@@ -29,7 +27,7 @@ class Mailbox:
     def has_backlog(self) -> bool:
         return bool(self._backlogs)
 
-    def receive(self) -> tuple[Envelope, bytes] | None:
+    def receive(self) -> tuple[Envelope, zmq.Frame] | None:
         """The next request, if one is waiting."""
         try:
             frames = [self.socket.recv(zmq.NOBLOCK, copy=False)]
@@ -38,8 +36,7 @@ class Mailbox:
         while frames[-1].more:
             frames.append(self.socket.recv(copy=False))
             del frames[ENVELOPE_FRAMES:-1]
-        *envelope, body = (frame.bytes for frame in frames)
-        return envelope, body
+        return [frame.bytes for frame in frames[:-1]], frames[-1]
 
     def send(self, envelope: Envelope, body: bytes) -> None:
         peer, frames = envelope[0], [*envelope, body]

@@ -1,13 +1,19 @@
 """All that an agent must not lose: how a request changes it, and how it is cut into pieces."""
 
-from collections.abc import Callable, Container, Generator, Iterator
+import functools
+import weakref
+from collections.abc import Callable, Generator, Iterator
 from typing import Any, NamedTuple
 
-from agent import protocol, state
-from agent.errors import AgentError
+from agent import limits, protocol, state
+from agent.errors import AgentError, quote
+from agent.graph.concept import Concept
 from agent.graph.graph import Graph
 from agent.requests import Request
-from agent.store.database import Piece
+from agent.state import State
+from agent.store import ledger
+from agent.store.backups import Spool
+from agent.store.database import Damage, Database, Piece
 from agent.store.ledger import Ledger, Receipt
 
 HEAD = "head"  # The piece that lists the others.
@@ -22,67 +28,109 @@ class Outcome(NamedTuple):
 class Contents:
     def __init__(self) -> None:
         self.graph, self.ledger = Graph(), Ledger()
+        self.bookmarks = weakref.WeakKeyDictionary[Concept, dict[str, int]]()
         self.writes = 0  # The number of the last write that changed anything.
-        self._named: set[str] = set()  # The concepts that writes named since the last checkpoint.
-        self._examples: dict[int, int] = {}  # Of each concept then, by its serial number.
+        self.spool = Spool()  # Backups on their way out.
+        self._stored: dict[str, int] = {}  # The examples of each concept and version at `settle`.
+        self._named: set[str] = set()  # The concepts that writes have named since.
 
     def apply(self, request: Request) -> Generator[None, None, Outcome]:
         """Run a request, and yield between its slices."""
+        operation, before = request.operation, 0
         try:
-            value = request.operation.function(self.graph, **request.fields)
-            if request.operation.sliced:
+            if request.bookmark:
+                before = self._check_bookmark(request.fields["concept"], *request.bookmark)
+            value = operation.function(self.graph if operation.on_graph else self, **request.fields)
+            if operation.sliced:
                 value = yield from value
             reply, ok, changed = protocol.success(value), True, request.writes
         except AgentError as error:
             reply, ok, changed = protocol.failure(error), False, request.writes and bool(error.row)
         if changed:
             self.writes += 1
-            if request.fields.get("concept") in self.graph.concepts:
-                self._named.add(request.fields["concept"])
-        if request.writes and request.client:
-            self.ledger.record(request.client, request.seq, Receipt(ok, reply))
+            if concept := self.graph.concepts.get(request.fields.get("concept", "")):
+                self._named.add(concept.name)
+                if request.bookmark:
+                    name, position = request.bookmark
+                    self._move_bookmark(concept, name, position + concept.examples - before)
+        if request.writes:
+            self.ledger.record(request, ok, reply)
         return Outcome(reply, ok, changed)
 
-    def exporters(self) -> dict[str, tuple[Callable[[], Any], bool]]:
-        """By key, what gives each piece's state, and whether that changed since `settle`."""
-        found: dict[str, tuple[Callable[[], Any], bool]] = {}
-        for version in self.graph.cited_versions():
-            found[version.id] = version.export, False
-        for concept in self.graph.concepts.values():
-            learned = concept.examples != self._examples.get(concept.serial)
-            changed = learned or concept.name in self._named
-            found[f"concept:{concept.serial}"] = concept.export, changed
-        for client, account in self.ledger.accounts.items():
-            found[f"client:{client}"] = account.export, client in self.ledger.changed
-        return found
+    def _check_bookmark(self, concept: Any, name: str, position: int) -> int:
+        """A write starts from the top, or where the last one ended. Gives the examples so far."""
+        found = self.graph.get_or_draft(concept)
+        stands = self.bookmarks.get(found, {}).get(name, 0)
+        if position not in (0, stands):
+            message = f"bookmark {quote(name)} stands at row {stands:,}, not {position:,}"
+            raise AgentError("conflict", f"{message}; is another client teaching the same rows?")
+        return found.examples
 
-    def pieces(self, stored: Container[str] = ()) -> Iterator[Piece]:
-        """The head, then each piece that is new or changed. No write may run until the last."""
-        exporters = self.exporters()
-        own = {"writes": self.writes, "horizon": self.ledger.horizon, "graph": self.graph.export()}
-        yield HEAD, state.dumps({**own, "keys": list(exporters)})
-        for key, (export, changed) in exporters.items():
-            if changed or key not in stored:
+    def _move_bookmark(self, concept: Concept, name: str, position: int) -> None:
+        bookmarks = self.bookmarks.setdefault(concept, {})
+        bookmarks.pop(name, None)
+        bookmarks[name] = position
+        if len(bookmarks) > limits.BOOKMARKS:
+            del bookmarks[next(iter(bookmarks))]
+
+    def _parts(self) -> Iterator[tuple[str, int, bool, Callable[[], State]]]:
+        """Each one's key and examples, whether a write has named it, and what exports it."""
+        for version in self.graph.cited_versions():
+            yield version.id, version.examples, False, version.export
+        for concept in self.graph.concepts.values():
+            export = functools.partial(self._export, concept)
+            yield f"concept:{concept.serial}", concept.examples, concept.name in self._named, export
+
+    def _export(self, concept: Concept) -> State:
+        return {**concept.export(), "bookmarks": list(self.bookmarks.get(concept, {}).items())}
+
+    def pieces(self, only_changed: bool = False) -> Iterator[Piece]:
+        """The head, then the other pieces. No write may run until the last has been taken."""
+        parts = list(self._parts())
+        head = {
+            "writes": self.writes,
+            "graph": self.graph.export(),
+            "keys": [key for key, *_ in parts],
+            "receipts": self.ledger.count,
+            "horizon": self.ledger.horizon,
+        }
+        yield HEAD, state.dumps(head)
+        for key, examples, named, export in parts:
+            if named or self._stored.get(key) != examples or not only_changed:
                 yield key, state.dumps(export())
+        for receipt in self.ledger.added.values() if only_changed else self.ledger:
+            yield receipt.key, state.dumps(receipt)
+
+    def obsolete(self) -> set[str]:
+        """The keys of the stored pieces that are no longer wanted."""
+        return self._stored.keys() - {key for key, *_ in self._parts()} | self.ledger.removed
 
     def settle(self) -> None:
-        """Note that the disk has everything as it is now."""
-        self._examples = {c.serial: c.examples for c in self.graph.concepts.values()}
+        """Note that the disk has, or is about to have, everything as it is now."""
+        self._stored = {key: examples for key, examples, *_ in self._parts()}
         self._named.clear()
-        self.ledger.changed.clear()
+        self.ledger.settle()
 
     @classmethod
-    def restore(cls, read: Callable[[str], bytes]) -> "Contents":
-        """Read the pieces one at a time, in the order in which `pieces` gives them."""
-        contents, head = cls(), state.loads(read(HEAD))
+    def load(cls, database: Database) -> "Contents":
+        """As of the last checkpoint."""
+        contents, head = cls(), state.loads(database.piece(HEAD))
+        bookmarks = {}
 
-        def each(prefix: str) -> Iterator[Any]:
-            return (state.loads(read(key)) for key in head["keys"] if key.startswith(prefix))
+        def each(prefix: str, keys: list[str]) -> Iterator[Any]:
+            return (state.loads(database.piece(key)) for key in keys if key.startswith(prefix))
 
-        contents.writes, contents.ledger.horizon = head["writes"], head["horizon"]
-        contents.graph = Graph.restore(head["graph"], each("version:"), each("concept:"))
-        for key in head["keys"]:
-            if key.startswith("client:"):
-                contents.ledger.restore(key.removeprefix("client:"), state.loads(read(key)))
+        def concepts() -> Iterator[State]:
+            for saved in each("concept:", head["keys"]):
+                bookmarks[saved["name"]] = dict(saved["bookmarks"])
+                yield saved
+
+        contents.writes = head["writes"]
+        contents.graph = Graph.restore(head["graph"], each("version:", head["keys"]), concepts())
+        contents.bookmarks.update({c: bookmarks[n] for n, c in contents.graph.concepts.items()})
+        receipts = (Receipt(*saved) for saved in each(ledger.PREFIX, database.keys()))
+        contents.ledger = Ledger(receipts, head["horizon"])
+        if contents.ledger.count != head["receipts"]:
+            raise Damage("some stored replies are missing")
         contents.settle()
         return contents

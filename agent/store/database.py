@@ -14,6 +14,7 @@ from agent.errors import AgentError
 FORMAT = 1  # Of the tables, of what the pieces hold, and of backups.
 FILE = "agent.sqlite"
 
+_HEADER_BYTES = 100
 _APPLICATION = int.from_bytes(b"MnyL")
 _SCHEMA = f"""
     PRAGMA page_size = 16384;
@@ -54,15 +55,23 @@ class Database:
     @classmethod
     def for_reading(cls, path: Path) -> "Database":
         """An ordinary connection would fold the log into the file, even into a damaged one."""
+        if not path.exists() or path.stat().st_size < _HEADER_BYTES:  # SQLite would delete the log.
+            raise Damage("it is empty or missing")
         return cls(path, "mode=ro&vfs=unix-none" if _log(path).exists() else "immutable=1")
 
     @classmethod
-    def create(cls, path: Path, pieces: Iterable[Piece]) -> None:
-        with files.new(path) as draft, contextlib.closing(cls(draft)) as database:
-            database._sql.executescript(f"PRAGMA journal_mode = OFF; {_SCHEMA}")
-            with database.transaction():
-                database.put(pieces)
-            database._sql.execute("PRAGMA journal_mode = WAL")
+    @contextlib.contextmanager
+    def creating(cls, path: Path, pieces: Iterable[Piece]) -> Iterator["Database"]:
+        """A new file, which gets its name only if the block succeeds."""
+        try:
+            with files.new(path) as draft, contextlib.closing(cls(draft)) as database:
+                database._sql.executescript(f"PRAGMA journal_mode = OFF; {_SCHEMA}")
+                with database.transaction():
+                    database.put(pieces)
+                yield database
+                database._sql.execute("PRAGMA journal_mode = WAL")
+        except sqlite3.OperationalError as error:
+            raise AgentError("storage", f"cannot write {path}: {error}") from None
 
     def close(self) -> None:
         self._sql.close()
@@ -81,14 +90,17 @@ class Database:
         if verdict != "ok":
             raise Damage(" ".join(verdict.split()))
 
+    def keys(self) -> list[str]:
+        return [key for (key,) in self._sql.execute("SELECT key FROM pieces")]
+
     def piece(self, key: str) -> bytes:
         row = self._sql.execute("SELECT checksum, data FROM pieces WHERE key = ?", [key]).fetchone()
         if row is None:
             raise Damage(f"{key} is missing")
-        return _verified(key, *row)
+        return verified(key, *row)
 
     def put(self, pieces: Iterable[Piece]) -> None:
-        rows = ((key, zlib.crc32(data), data) for key, data in pieces)
+        rows = ((key, checksum(key, data), data) for key, data in pieces)
         self._sql.executemany("REPLACE INTO pieces VALUES (?, ?, ?)", rows)
 
     def drop(self, keys: Iterable[str]) -> None:
@@ -100,10 +112,10 @@ class Database:
         for expected, (number, whole, *stored) in enumerate(rows, after + 1):
             if number != expected:
                 raise Damage(f"write {expected} is missing")
-            yield number, bool(whole), _verified(f"write {number}", *stored)
+            yield number, bool(whole), verified(f"write {number}", *stored)
 
     def append(self, number: int, whole: bool, frame: bytes) -> None:
-        row = number, whole, zlib.crc32(frame), frame
+        row = number, whole, checksum(f"write {number}", frame), frame
         self._sql.execute("INSERT INTO journal VALUES (?, ?, ?, ?)", row)
 
     def set_aside(self, numbers: Iterable[int]) -> None:
@@ -145,7 +157,11 @@ def _log(path: Path) -> Path:
     return path.with_name(f"{path.name}-wal")
 
 
-def _verified(what: str, checksum: int, data: bytes) -> bytes:
-    if not isinstance(data, bytes) or zlib.crc32(data) != checksum:
-        raise Damage(f"{what} fails its checksum")
+def checksum(key: str, data: bytes) -> int:
+    return zlib.crc32(data, zlib.crc32(key.encode()))
+
+
+def verified(key: str, expected: int, data: bytes) -> bytes:
+    if not isinstance(data, bytes) or checksum(key, data) != expected:
+        raise Damage(f"{key!r} fails its checksum")
     return data

@@ -23,7 +23,6 @@ log = structlog.get_logger()
 
 class Recovered(NamedTuple):
     contents: Contents
-    keys: set[str]  # Of the checkpoint's pieces.
     seconds: float  # That the replay took.
     skipped: set[int]  # The writes that could not be replayed.
 
@@ -32,10 +31,9 @@ def recover(database: Database) -> Recovered:
     """A write that once succeeded may fail under another release. Then start again without it."""
     skipped: set[int] = set()
     while True:
-        contents = Contents.restore(database.piece)
-        keys, began = set(contents.exporters()), time.perf_counter()
+        contents, began = Contents.load(database), time.perf_counter()
         if (failed := _replay(database, contents, skipped)) is None:
-            return Recovered(contents, keys, time.perf_counter() - began, skipped)
+            return Recovered(contents, time.perf_counter() - began, skipped)
         skipped.add(failed)
 
 
@@ -72,4 +70,4 @@ def reading(path: Path) -> Iterator[None]:
     except Exception as error:
         cause = str(error) if isinstance(error, Damage | sqlite3.Error) else repr(error)
         message = f"{path} is damaged or unreadable ({cause}), and was left as it is"
-        raise AgentError("storage", f"{message}; restore a good backup to a new folder") from error
+        raise AgentError("storage", f"{message}; use a backup that is whole") from error

@@ -1,17 +1,20 @@
 """A state folder in use: each write goes to the journal, or into a checkpoint."""
 
 import contextlib
-import sqlite3
+import itertools
 import time
+from collections.abc import Iterator
 from pathlib import Path
 
 import structlog
 
 from agent import protocol
 from agent.errors import AgentError
+from agent.operations import SLICE_SECONDS
 from agent.requests import Request
+from agent.store import backups, ledger
 from agent.store.contents import Contents
-from agent.store.database import FILE, Database, holds_agent, locked
+from agent.store.database import FILE, Database, Piece, holds_agent, locked
 from agent.store.jobs import Job, finish, timed
 from agent.store.recovery import Recovered, reading, recover
 from agent.store.writer import Commit, Writer
@@ -21,6 +24,9 @@ from agent.store.writer import Commit, Writer
 REPLAY_SECONDS, LONGEST_REPLAY_SECONDS = 2.0, 5.0
 # Reading and decoding a write, at a pessimistic rate. This also bounds the journal's size.
 SECONDS_A_WRITE, SECONDS_A_BYTE = 30e-6, 1 / (32 << 20)
+# A batch is often far larger than all that it changes. Then a checkpoint is the cheaper record.
+CHECKPOINT_OVERHEAD_BYTES = 64 << 10
+AT_ONCE_BYTES = 8 << 20  # A checkpoint up to this size is copied, so that writes need not wait.
 
 log = structlog.get_logger()
 
@@ -33,7 +39,8 @@ class Store:
         with contextlib.ExitStack() as stack:
             stack.enter_context(locked(folder))
             if not holds_agent(folder):
-                create(folder, Contents())
+                with Database.creating(self._path, Contents().pieces()):
+                    pass
             with reading(self._path):
                 with contextlib.closing(Database.for_reading(self._path)) as untouched:
                     untouched.check(self._path)
@@ -44,10 +51,11 @@ class Store:
             stack.callback(self._writer.close)
             self._resources = stack.pop_all()
         self._allowance = REPLAY_SECONDS
+        self._checkpoint_bytes = 0  # Of the last one, without its replies.
         self._on_probation = bool(self._skipped)  # No write is tried until a checkpoint succeeds.
 
     def _adopt(self, recovered: Recovered) -> None:
-        self._contents, self._keys, self._replay_seconds, self._skipped = recovered
+        self._contents, self._replay_seconds, self._skipped = recovered
         self._torn = False  # Whether a write stopped half way.
 
     @property
@@ -77,8 +85,9 @@ class Store:
             if not outcome.changed:
                 return outcome.reply, None
             self._replay_seconds += seconds + SECONDS_A_WRITE + len(request.frame) * SECONDS_A_BYTE
-            if self._replay_seconds > self._allowance:
-                return outcome.reply, (yield from self._checkpoint())
+            smaller = self._checkpoint_bytes + len(outcome.reply) + CHECKPOINT_OVERHEAD_BYTES
+            if self._replay_seconds > self._allowance or 2 * smaller < len(request.frame):
+                return outcome.reply, (yield from self._checkpoint(wait=False))
             entry = contents.writes, outcome.ok, request.frame
             return outcome.reply, self._writer.submit(lambda: self._database.append(*entry))
         except BaseException:
@@ -87,44 +96,66 @@ class Store:
 
     def _prove(self) -> Job[BaseException | None]:
         """Try a checkpoint. While the disk stays full, writes fail here, and need no reload."""
-        if failure := (yield from self._checkpoint()).exception():
+        contents = self._contents
+        failure = (yield from self._checkpoint(wait=True)).exception()
+        if failure and contents is self._contents:
             self._writer.reset()
         self._on_probation = failure is not None
         return failure
 
-    def _checkpoint(self) -> Job[Commit]:
-        """Writes wait, and reads go on, while the writer's thread stores what has changed."""
+    def _checkpoint(self, wait: bool) -> Job[Commit]:
+        """Store what has changed, and empty the journal, in one commit. Reads go on meanwhile."""
         contents, database, began = self._contents, self._database, time.perf_counter()
-        keys, writes = set(contents.exporters()), contents.writes
+        writes, obsolete, skipped = contents.writes, contents.obsolete(), self._skipped
+        pieces, copied, size = self._measured(contents.pieces(only_changed=True)), [], 0
+        while size < AT_ONCE_BYTES and (piece := next(pieces, None)):
+            copied.append(piece)
+            size += len(piece[1])
+            if time.perf_counter() > began + SLICE_SECONDS:
+                yield None
 
         def save() -> None:
-            database.drop(self._keys - keys)
-            database.put(contents.pieces(self._keys))
-            database.set_aside(self._skipped)
+            if contents is not self._contents:
+                raise RuntimeError("an earlier write failed")
+            database.set_aside(skipped)
+            database.trim(writes)
+            database.drop(obsolete)
+            database.put(itertools.chain(copied, pieces))
 
         commit = self._writer.submit(save)
-        yield commit
-        if not commit.exception() and contents is self._contents:
-            contents.settle()
-            self._keys, self._replay_seconds, self._skipped = keys, 0.0, set()
-            seconds = time.perf_counter() - began
-            self._allowance = min(max(REPLAY_SECONDS, 4 * seconds), LONGEST_REPLAY_SECONDS)
-            self._writer.submit(lambda: database.trim(writes))
+        if wait or size >= AT_ONCE_BYTES:  # The writer's thread takes the rest from the live graph.
+            yield commit
+            if commit.exception():
+                return commit
+        contents.settle()
+        self._replay_seconds, self._skipped = 0.0, set()
+        seconds = time.perf_counter() - began
+        self._allowance = min(max(REPLAY_SECONDS, 4 * seconds), LONGEST_REPLAY_SECONDS)
         return commit
+
+    def _measured(self, pieces: Iterator[Piece]) -> Iterator[Piece]:
+        self._checkpoint_bytes = 0
+        for key, data in pieces:
+            self._checkpoint_bytes += 0 if key.startswith(ledger.PREFIX) else len(data)
+            yield key, data
 
     def close(self) -> None:
         """End with a checkpoint. If that fails, the journal still has every write."""
         with self._resources:
-            if not self._torn and (failure := finish(self._checkpoint()).exception()):
+            if not self._torn and (failure := finish(self._checkpoint(wait=True)).exception()):
                 log.warning("the last checkpoint could not be written", cause=repr(failure))
 
 
-def create(folder: Path, contents: Contents) -> None:
-    """Start the file of a locked folder."""
-    try:
-        Database.create(folder / FILE, contents.pieces())
-    except sqlite3.Error as error:
-        raise AgentError("storage", f"cannot write {folder / FILE}: {error}") from None
+def restore(backup: Path, folder: Path) -> int:
+    """Make a state folder from a backup, and count its concepts."""
+    with reading(backup), backup.open("rb") as file:
+        pieces = backups.read(file, backup)
+        with locked(folder):
+            if holds_agent(folder):
+                message = f"{folder} holds an agent already, and two cannot be merged"
+                raise AgentError("conflict", f"{message}; restore to a new folder")
+            with Database.creating(folder / FILE, pieces) as database:
+                return len(Contents.load(database).graph.concepts)
 
 
 def unwritten(failure: BaseException | None) -> AgentError:

@@ -14,6 +14,7 @@ COMMANDS = (
     *("demo", "serve"),
     *("teach", "learn", "predict"),
     *("graph", "stats", "events", "explain", "forget"),
+    *("backup", "restore", "keygen"),
 )
 EXIT_FAILED, EXIT_NO_DAEMON = 1, 3
 

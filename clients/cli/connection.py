@@ -21,8 +21,14 @@ def connect(
         float,
         typer.Option(min=0.01, max=1e6, metavar="SECONDS", help="How long to wait for a reply."),
     ] = 120,
+    key: Annotated[
+        str | None,
+        typer.Option(
+            envvar="MANYLAYER_KEY", metavar="FILE", help="From `keygen`, if the daemon has keys."
+        ),
+    ] = None,
 ) -> Client:
-    return Client(endpoint, timeout)
+    return Client(endpoint, timeout, key)
 
 
 connected = options_of(connect)

@@ -13,9 +13,12 @@ from clients.cli import output, reading
 from clients.cli.connection import connected
 from clients.cli.lesson import Lesson
 from clients.cli.output import AsJson, Mistake, count, error_text, say
+from clients.cli.resume import bookmark
 from streams.files import TYPES, Batch, FileError, Spelling, Table, shuffled
 
 NAMES_SHOWN = 30
+PASSING = ("timeout", "unreachable", "storage", "expired")  # Refusals that are no fault of a row.
+HOW_TO_GO_ON = "The same command with --resume goes on, and teaches no row twice."
 
 
 @connected
@@ -55,6 +58,9 @@ def learn(
             help="Reveal each label only after N more rows have been predicted.",
         ),
     ] = 0,
+    resume: Annotated[
+        bool, typer.Option("--resume", help="Skip the file's rows that the concept has learned.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
     """Learn a column of a file from its other columns.
@@ -69,16 +75,20 @@ def learn(
     types = {n: t for lesson in lessons for n, t in lesson.known.get("inputs", {}).items()}
     types |= {lesson.target: lesson.label_type for lesson in lessons} | given
     table = Table(file, spelling, types=types, ignore=ignore, required=[*target, *ignore, *given])
+    if resume and table.is_pipe:
+        raise typer.BadParameter("it needs a file, not a pipe", param_hint="--resume")
 
     try:
         total, batches = reading.start(table)
     finally:  # A cell that does not suit the concept matters less than an unrelated concept.
         for lesson in lessons if table.columns and not concept else ():
             _require_same_inputs(lesson, table, [*target, *ignore])
+    name = None if table.is_pipe else bookmark(table, target, seed if shuffle else None)
     for lesson in lessons:
         lesson.begin(table)
-        if not table.is_pipe:
+        if name:
             _require_labels(lesson, table)
+            lesson.mark(name, table, resume)
     _describe(table, lessons, ignore, output.err if as_json else output.out)
     notes = len(table.notes)
     try:
@@ -88,9 +98,13 @@ def learn(
         for lesson in lessons:
             learned = count(lesson.score.rows, "row")
             error.add_note(f"{unsure}{learned} went into {lesson.concept!r} before that.")
+        if name and isinstance(error, AgentError) and error.code in PASSING:
+            error.add_note(HOW_TO_GO_ON)
         raise
     except KeyboardInterrupt:
         _report(table, lessons, as_json)
+        if name:
+            say(f"Interrupted; the rows under way may be learned too. {HOW_TO_GO_ON}", output.err)
         raise
     for note in list(table.notes)[notes:]:
         say(note, output.err)
@@ -193,6 +207,7 @@ def _report(table: Table, lessons: list[Lesson], as_json: bool) -> None:
     for report in reports:
         kind, (last, usual) = report["kind"], report["baselines"].values()
         skipped = f"; skipped {report['skipped']:,} with no label" * bool(report["skipped"])
+        skipped += f", after {report['earlier']:,} in earlier runs" * bool(report["earlier"])
         output.out.line()
         say(
             f"Learned {report['concept']} from {count(report['rows'], 'row')}{skipped}",

@@ -10,6 +10,7 @@ import numpy as np
 from clients import AgentError, Client
 from clients.cli.output import Mistake
 from clients.cli.reading import inputs_of, placed
+from clients.cli.resume import position
 from clients.cli.score import Score
 from streams.files import Batch, Numbers, Table
 
@@ -30,6 +31,9 @@ class Lesson:
             )
         self.score = Score(self.kind or "number", delay)
         self.skipped = 0
+        self.earlier = 0  # The file's labelled rows that an earlier run taught.
+        self._bookmark: str | None = None
+        self._position = 0  # Its labelled rows so far.
         self._begun = False
         self._run, self._asked = secrets.token_hex(6), 0
         self._waiting: deque[tuple[int, dict[str, Any]]] = deque()
@@ -62,6 +66,14 @@ class Lesson:
         self.kind = self.kind or ("number" if column.type == "number" else "class")
         self.score, self._begun = Score(self.kind, self._delay), True
 
+    def mark(self, bookmark: str, table: Table, resuming: bool) -> None:
+        """Have the daemon count the rows under a name, and perhaps go on from its count."""
+        counts = self._client.bookmarks(self.concept) if resuming and self.known else {}
+        self._bookmark, self.earlier = position(bookmark, counts, table)
+
+    def _place(self, row: int) -> tuple[str, int] | None:
+        return (self._bookmark, row) if self._bookmark else None
+
     def learn(self, batch: Batch, table: Table, targets: list[str]) -> None:
         self.begin(table)
         labels = batch.values.get(self.target, [None] * len(batch))
@@ -70,6 +82,8 @@ class Lesson:
         else:
             labelled = [row for row, label in enumerate(labels) if label is not None]
         self.skipped += len(batch) - len(labelled)
+        self._position += len(labelled)
+        labelled = labelled[max(0, self.earlier - self._position + len(labelled)) :]
         if not labelled:
             return
         batch = batch if len(labelled) == len(batch) else batch.take(labelled)
@@ -78,7 +92,8 @@ class Lesson:
             self._send(self._delayed(batch, X, _listed(y)), table)
             return
         try:
-            answers = self._client.learn_many(self.concept, X, y, self.kind).values
+            bookmark = self._place(self._position - len(batch))
+            answers = self._client.learn_many(self.concept, X, y, self.kind, bookmark).values
         except AgentError as error:
             self.score.rows += error.row or 0
             raise placed(error, table, batch.lines) from None
@@ -96,10 +111,13 @@ class Lesson:
             names, rows = list(X), zip(*map(_listed, X.values()), strict=True)
             X = (dict(zip(names, row, strict=True)) for row in rows)
         for line, x, label in zip(batch.lines, X, y, strict=True):
+            bookmark = self._place(self.earlier + self._asked)
             self._asked += 1
             id = f"{self._run}-{self._asked}"
             yield line, {"op": "predict", "x": x, "id": id}
-            self._waiting.append((line, {"op": "label", "id": id, "y": label}))
+            self._waiting.append(
+                (line, {"op": "label", "id": id, "y": label, "bookmark": bookmark})
+            )
             if len(self._waiting) > self._delay:
                 yield self._waiting.popleft()
 
@@ -122,7 +140,7 @@ class Lesson:
 
     def report(self) -> dict[str, Any]:
         names = {"concept": self.concept, "target": self.target, "kind": self.kind}
-        return {**names, **self.score.report(), "skipped": self.skipped}
+        return {**names, **self.score.report(), "skipped": self.skipped, "earlier": self.earlier}
 
 
 def _listed(column: Any) -> list[Any]:

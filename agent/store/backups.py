@@ -1,0 +1,64 @@
+"""A backup is a stream of msgpack values: a header, then each piece with its checksum."""
+
+import secrets
+import tempfile
+from collections.abc import Generator, Iterable, Iterator
+from pathlib import Path
+from typing import IO, Any
+
+import msgpack
+
+from agent import files
+from agent.errors import AgentError
+from agent.protocol import Message, describe
+from agent.store.database import FORMAT, Damage, Piece, check_format, checksum, verified
+
+CHUNK_BYTES = 1 << 20
+IN_MEMORY_BYTES = 32 << 20  # A larger backup waits in a temporary file that has no name.
+KEPT = 4  # Backups that have not been fetched to their end.
+
+_SIGNATURE = msgpack.packb("manylayer backup")
+
+
+class Spool:
+    """Backups that were taken at one moment, and are being fetched in chunks."""
+
+    def __init__(self) -> None:
+        self._files: dict[str, IO[bytes]] = {}
+
+    def take(self, pieces: Iterable[Piece]) -> Generator[None, None, Message]:
+        file = tempfile.SpooledTemporaryFile(IN_MEMORY_BYTES)  # noqa: SIM115
+        with files.reporting("hold the backup in the daemon's temporary folder"):
+            file.write(_SIGNATURE + msgpack.packb(FORMAT))
+            for key, data in pieces:
+                file.write(msgpack.packb([key, checksum(key, data), data]))
+                yield
+            file.flush()
+        if len(self._files) == KEPT:
+            self._files.pop(next(iter(self._files))).close()
+        self._files[name := secrets.token_hex(12)] = file
+        return {"backup": name, "bytes": file.tell()}
+
+    def chunk(self, name: str, offset: Any) -> bytes:
+        if name not in self._files:
+            raise AgentError("expired", "the daemon no longer holds this backup; take another")
+        file = self._files[name]
+        size = file.seek(0, 2)
+        if type(offset) is not int or not 0 <= offset < size:
+            raise AgentError("bad_request", f"offset must be below {size}, not {describe(offset)}")
+        file.seek(offset)
+        data = file.read(CHUNK_BYTES)
+        if offset + len(data) == size:
+            self._files.pop(name).close()
+        return data
+
+
+def read(file: IO[bytes], path: Path) -> Iterator[Piece]:
+    """Check the header now, and each piece as it is taken. The head shows if any are missing."""
+    if file.read(len(_SIGNATURE)) != _SIGNATURE:
+        raise AgentError("bad_request", f"{path} is not a file that `manylayer backup` wrote")
+    values = msgpack.Unpacker(file, max_buffer_size=1 << 30, max_array_len=3)
+    if type(found := next(values, None)) is not int:
+        raise Damage("it has no format")
+    check_format(found, path)
+    return ((key, verified(key, *stored)) for key, *stored in values)
