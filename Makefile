@@ -1,13 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint clean
+.PHONY: demo test soak lint clean
 
 demo: .venv/base
 	$(BIN)/manylayer demo
 
 test: .venv/dev
 	$(BIN)/pytest -q -n 2
+
+soak: .venv/dev
+	$(BIN)/python -m tests.soak
 
 lint: .venv/dev
 	$(BIN)/ruff check .
