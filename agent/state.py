@@ -45,9 +45,10 @@ def loads(data: bytes) -> Any:
 
 
 def grown(array: np.ndarray, *shape: int, fill: float = 0) -> np.ndarray:
-    """The array in the corner of one with a larger shape."""
+    """The array in the corner of one with this shape. What does not fit is cut off."""
     if array.shape == shape:
         return array
     larger = np.full(shape, fill, array.dtype)
-    larger[tuple(map(slice, array.shape))] = array
+    corner = tuple(map(slice, map(min, array.shape, shape)))
+    larger[corner] = array[corner]
     return larger

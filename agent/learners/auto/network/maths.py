@@ -1,0 +1,82 @@
+"""Small arithmetic that the network's kernels share. Long loops run in float32."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from agent.kernels import part
+
+f32 = np.float32
+ZERO, HALF, ONE = f32(0), f32(0.5), f32(1)
+
+
+@part
+def dot(a: np.ndarray, b: np.ndarray) -> Any:
+    total = ZERO
+    for i in range(len(a)):
+        total += a[i] * b[i]
+    return total
+
+
+@part
+def add(total: np.ndarray, factor: float, addend: np.ndarray) -> None:
+    """total += factor * addend."""
+    weight = f32(factor)
+    for i in range(len(total)):
+        total[i] += weight * addend[i]
+
+
+@part
+def fill(array: np.ndarray, value: Any) -> None:
+    for i in range(len(array)):
+        array[i] = value
+
+
+@part
+def copy(array: np.ndarray, source: np.ndarray) -> None:
+    for i in range(len(array)):
+        array[i] = source[i]
+
+
+@part
+def clip(value: float, limit: float) -> float:
+    return min(max(value, -limit), limit)
+
+
+@part
+def largest(values: np.ndarray) -> int:
+    """The index of the first largest value."""
+    best = 0
+    for i in range(len(values)):
+        best = i if values[i] > values[best] else best
+    return best
+
+
+@part
+def softmax(scores: np.ndarray) -> None:
+    """Turn scores into probabilities, in place."""
+    top, total = scores[largest(scores)], 0.0
+    for i in range(len(scores)):
+        scores[i] = math.exp(max(scores[i] - top, -30.0))
+        total += scores[i]
+    for i in range(len(scores)):
+        scores[i] /= total
+
+
+@part
+def sigmoid(score: np.float32) -> np.float32:
+    """1 / (1 + exp(-score)), with exp(x) as (1 + x / 64)^64 so that loops over it vectorise."""
+    power = ONE + min(abs(score), f32(16)) * f32(1 / 64)
+    for _ in range(6):
+        power *= power
+    return (power if score > 0 else ONE) / (ONE + power)
+
+
+@part
+def chance(count: int, salt: int) -> float:
+    """A number in [0, 1) that is a hash of its arguments (SplitMix64), so it needs no state."""
+    z = np.uint64(count) * np.uint64(0x9E3779B97F4A7C15) + np.uint64(salt) * np.uint64(0xD1B54A33)
+    z = (z ^ (z >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    z = (z ^ (z >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return float((z ^ (z >> np.uint64(31))) >> np.uint64(11)) / 2.0**53

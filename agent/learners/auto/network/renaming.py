@@ -1,0 +1,115 @@
+"""When labels change their meaning, what was learned is still right: only the names have moved.
+
+The network works with its own class indices, and `names` maps them to the concept's. Pairs of
+(what the steady net expected, what the label was) are counted for as long as those counts predict
+the labels better than the net does. Once they clearly do, they answer and learning pauses, until
+they either form a good mapping or are given up.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from agent.kernels import kernel, part, scalars
+from agent.learners.auto.network.history import TABLE_CLASSES
+from agent.learners.auto.network.maths import add, fill, largest
+from agent.learners.auto.network.sheet import NET, Sheet
+from agent.state import grown
+
+ALARM = 6.0  # Nats by which the counts must lead.
+SURPRISE = 3.0  # The most that one row can add to that lead.
+RELIABLE = 0.8  # A net that is right less often cannot tell renaming from its own errors.
+SMOOTHING = 0.2  # A row's worth of doubt, spread over each row of the counts.
+ROWS_PER_CLASS, PATIENCE = 5, 20  # To judge a mapping, and to give up on finding one.
+
+
+class Renaming(NamedTuple):
+    names: np.ndarray
+    owns: np.ndarray  # The inverse of `names`.
+    counts: np.ndarray
+    watch: np.ndarray
+
+    @classmethod
+    def new(cls) -> "Renaming":
+        watch = scalars(lead=0.0, rows=0, right=0, changes=0, label=0, accuracy=0.0, alarmed=0)
+        return cls(np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros((0, 0), np.float32), watch)
+
+    def resized(self, classes: int) -> "Renaming":
+        new, side = np.arange(len(self.names), classes), min(classes, TABLE_CLASSES)
+        names, owns = np.append(self.names, new), np.append(self.owns, new)
+        return Renaming(names, owns, grown(self.counts, side, side), self.watch)
+
+    def decide(self) -> bool:
+        """During an alarm: rename if the counts form a good mapping, and say whether they did."""
+        from scipy.optimize import linear_sum_assignment  # Slow to import, and seldom needed.
+
+        watch, classes = self.watch[0], len(self.counts)
+        _, labels = linear_sum_assignment(self.counts, maximize=True)
+        explained = self.counts[np.arange(classes), labels].sum() / watch["rows"]
+        enough = watch["rows"] >= ROWS_PER_CLASS * max(np.sum(self.counts.sum(axis=0) > 0.5), 5)
+        good = bool(enough and explained > 0.8 * watch["accuracy"] and classes == len(self.names))
+        if good:
+            self.names[:] = self.names[labels]
+            self.owns[self.names] = np.arange(classes)
+        elif watch["rows"] > PATIENCE * max(classes, 5):
+            watch["accuracy"] = 0
+        else:
+            return False
+        watch["lead"] = watch["alarmed"] = watch["rows"] = 0
+        return good
+
+
+@kernel
+def rename(renaming: Renaming, sheet: Sheet, outputs: np.ndarray, open_rows: np.ndarray) -> None:
+    """Turn labels into goals. During an alarm, answer in `outputs` and close those rows."""
+    watch, classes = renaming.watch[0], outputs.shape[1]
+    for row in range(len(outputs)):
+        expected = sheet.estimates[row, NET]
+        watching = classes <= TABLE_CLASSES
+        if watching and watch.rows:
+            _translate(renaming.counts, expected, outputs[row])
+        else:
+            fill(outputs[row], 1 / classes)
+        paused = watching and watch.alarmed
+        open_rows[row] = not paused
+        if sheet.learning[row]:
+            label = renaming.owns[int(sheet.targets[row])]
+            sheet.targets[row], sheet.goals[row, label] = label, 1
+            sheet.learning[row] = not paused
+            if watching:
+                _count(renaming, expected, outputs[row, label], label)
+
+
+@part
+def _translate(counts: np.ndarray, expected: np.ndarray, shares: np.ndarray) -> None:
+    fill(shares, 0)
+    for own in range(len(shares)):
+        total = SMOOTHING
+        for label in range(len(shares)):
+            total += counts[own, label]
+        for label in range(len(shares)):
+            shares[label] += expected[own] * (counts[own, label] + SMOOTHING / len(shares)) / total
+
+
+@part
+def _count(renaming: Renaming, expected: np.ndarray, share: float, label: int) -> None:
+    """Page's CUSUM test of the counts against the net."""
+    watch, right = renaming.watch[0], largest(expected) == label
+    if not watch.alarmed:
+        watch.accuracy += 0.002 * (right - watch.accuracy)
+    watch.lead = min(watch.lead + min(math.log(share / (expected[label] + 1e-3)), SURPRISE), 4 * ALARM)
+    if watch.lead <= 0 or watch.accuracy < RELIABLE:
+        watch.lead, watch.rows, watch.alarmed = 0.0, 0, 0
+        return
+    if not watch.rows:
+        watch.right = watch.changes = 0
+        for own in range(len(expected)):
+            fill(renaming.counts[own], 0)
+    for own in range(len(expected)):
+        renaming.counts[own, label] += expected[own]
+    watch.rows, watch.right = watch.rows + 1, watch.right + right
+    watch.changes, watch.label = watch.changes + (label != watch.label), label
+    # One long run of a class that the net has trouble with is no renaming.
+    widespread = watch.changes >= max(4, watch.rows / 5) and watch.right < 0.3 * watch.rows
+    watch.alarmed = int(watch.lead > ALARM and widespread)
