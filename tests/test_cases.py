@@ -117,6 +117,7 @@ def test_the_scale_of_the_target_is_irrelevant(api):
     y = np.sin(3 * a) + 0.1 * random.normal(size=len(a))
     errors = []
     for scale in (1.0, 1e4, 1e-6):
-        api.learn_many(f"c{scale}", {"a": a}, scale * y)
-        errors.append(api.stats(f"c{scale}")["error"] / scale)
+        api.learn_many("c", {"a": a}, scale * y)
+        errors.append(api.stats("c")["error"] / scale)
+        api.forget("c")
     assert errors == pytest.approx([errors[0]] * 3, rel=0.03)

@@ -7,11 +7,11 @@ import numpy as np
 from agent import state
 from agent.inputs.rows import Rows
 from agent.kernels import kernel, scalars
+from agent.learners.auto.network import Network
 from agent.learners.auto.rule.buffer import error_of
 from agent.learners.auto.rule.drawing import written
 from agent.learners.auto.rule.learner import NO_RIVAL, Rule
 from agent.learners.contract import Context, Edge, Learner, Node
-from agent.learners.linear import Autostep as Network
 from agent.state import State
 
 # The rule's lead is the mistakes that it has saved, or the like for numbers. It takes over at

@@ -48,7 +48,9 @@ def boost(trees: Trees, classes: bool, sheet: Sheet) -> None:
         for output in range(len(score)):
             estimate = sheet.estimates[row, HEAD, output]
             share = min(max(estimate, 0.03), 1 - 0.03)
-            score[output] = 1.0 * math.log(share / (1 - share)) if classes else mean + scale * estimate * 1.0
+            score[output] = (
+                1.0 * math.log(share / (1 - share)) if classes else mean + scale * estimate * 1.0
+            )
         add_score(trees, sheet.cells[row], score)
         interpret(score, classes, sheet.frames[row], sheet.estimates[row, BOOST])
 

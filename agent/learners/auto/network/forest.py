@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from agent.kernels import allocating_kernel, kernel, part, scalars
+from agent.kernels import allocating_kernel, part, scalars
 from agent.learners.auto.network.maths import ONE, ZERO, chance, f32, fill, largest, sigmoid
 from agent.state import grown
 
@@ -62,9 +62,16 @@ def add_score(trees: Trees, cells: np.ndarray, score: np.ndarray) -> None:
 
 
 @allocating_kernel
-def refit(forest: Forest, cells: np.ndarray, targets: np.ndarray, classes: bool, first: int) -> None:
+def refit(
+    forest: Forest, cells: np.ndarray, targets: np.ndarray, classes: bool, first: int
+) -> None:
     """Replace the oldest tree. It may read the columns from `first` on."""
-    trees, turn, rows, outputs = forest.trees, forest.totals[0].turn, len(targets), len(forest.fitted)
+    trees, turn, rows, outputs = (
+        forest.trees,
+        forest.totals[0].turn,
+        len(targets),
+        len(forest.fitted),
+    )
     forest.totals[0].turn += 1
     tree = turn % len(trees.columns)
     places = np.empty(rows, np.uint8)
@@ -117,7 +124,9 @@ def refit(forest: Forest, cells: np.ndarray, targets: np.ndarray, classes: bool,
         trees.biases[output] += unit * shift
         for leaf in range(len(sums)):
             step = (sums[leaf].real - shift * sums[leaf].imag) / (sums[leaf].imag + ridge)
-            trees.leaves[tree, leaf, output] = 0.5 * min(max(step, -4.0), 4.0) if classes else unit * 0.3 * step
+            trees.leaves[tree, leaf, output] = (
+                0.5 * min(max(step, -4.0), 4.0) if classes else unit * 0.3 * step
+            )
         for row in range(rows):
             forest.fitted[output, row] += unit * shift
     _spread(trees.leaves[tree], places, 1.0, forest.fitted)
@@ -142,7 +151,13 @@ def _spread(leaves: np.ndarray, places: np.ndarray, sign: float, fitted: np.ndar
 
 
 @part
-def _differentiate(fitted: np.ndarray, targets: np.ndarray, classes: bool, slopes: np.ndarray, curvatures: np.ndarray) -> float:
+def _differentiate(
+    fitted: np.ndarray,
+    targets: np.ndarray,
+    classes: bool,
+    slopes: np.ndarray,
+    curvatures: np.ndarray,
+) -> float:
     """The loss's slopes and curvatures, and the unit of the slopes."""
     if classes:
         for output in range(len(fitted)):
@@ -195,7 +210,9 @@ def _bin(values: np.ndarray, seed: int, edges: np.ndarray, bins: np.ndarray) -> 
 
 
 @part
-def _project(slopes: np.ndarray, curvatures: np.ndarray, sample: np.ndarray, turn: int, pulls: np.ndarray) -> None:
+def _project(
+    slopes: np.ndarray, curvatures: np.ndarray, sample: np.ndarray, turn: int, pulls: np.ndarray
+) -> None:
     """One slope and curvature a row, as a complex number: the outputs summed with random signs."""
     outputs = len(slopes)
     for output in range(outputs):
@@ -207,7 +224,13 @@ def _project(slopes: np.ndarray, curvatures: np.ndarray, sample: np.ndarray, tur
 
 @part
 def _best_split(
-    bins: np.ndarray, nodes: np.ndarray, pulls: np.ndarray, count: int, ridge: np.float32, histogram: np.ndarray, lines: np.ndarray
+    bins: np.ndarray,
+    nodes: np.ndarray,
+    pulls: np.ndarray,
+    count: int,
+    ridge: np.float32,
+    histogram: np.ndarray,
+    lines: np.ndarray,
 ) -> tuple[int, int, float]:
     """The column and cut that raise the sum of slope^2 / curvature over `count` nodes the most."""
     for column in range(len(bins)):
@@ -229,7 +252,11 @@ def _best_split(
                 slopes[cut], curvatures[cut] = slope, curvature
             for cut in range(BINS * (curvature > 0)):
                 gains[cut] += slopes[cut] * slopes[cut] / (curvatures[cut] + ridge)
-                gains[cut] += (slope - slopes[cut]) * (slope - slopes[cut]) / (curvature - curvatures[cut] + ridge)
+                gains[cut] += (
+                    (slope - slopes[cut])
+                    * (slope - slopes[cut])
+                    / (curvature - curvatures[cut] + ridge)
+                )
         cut = largest(gains[: BINS - 1])
         if gains[cut] - gains[BINS - 1] > best_gain:  # The last cut leaves the nodes whole.
             best, best_cut, best_gain = column, cut, gains[cut] - gains[BINS - 1]

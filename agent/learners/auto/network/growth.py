@@ -20,7 +20,7 @@ def review(parts: Parts, context: Context) -> Parts:
     totals["idle"] = 0 if paying else totals["idle"] + 1
     afforded = min(UNITS, 128, int(count // 16.0) // BLOCK * BLOCK)
     utility = np.sqrt(np.sum(parts.steady.layer.outgoing**2, axis=0))
-    if not units or (units < afforded and (paying or units < 2 * BLOCK and count <= 1024)):
+    if not units or (units < afforded and (paying or (units < 2 * BLOCK and count <= 1024))):
         size = max(BLOCK, min(afforded, 2 * units))
         parts = _born(parts, np.arange(units, size), size)
         context.emit("grew", count, units=size)
@@ -41,9 +41,15 @@ def _born(parts: Parts, places: np.ndarray, size: int) -> Parts:
     signals, outputs = parts.layer.direct.shape[::-1]
     random = np.random.default_rng([int(parts.totals["count"][0]), 0])
     incoming = newborn(signals, len(places), random)
-    live, average = (layer.resized(signals, size, outputs) for layer in (parts.layer, parts.steady.layer))
+    live, average = (
+        layer.resized(signals, size, outputs) for layer in (parts.layer, parts.steady.layer)
+    )
     for layer in (live, average):
-        layer.incoming[:, places], layer.means[places], layer.outgoing[:, places] = incoming, 0.25, 0
+        layer.incoming[:, places], layer.means[places], layer.outgoing[:, places] = (
+            incoming,
+            0.25,
+            0,
+        )
     return _with(parts, live, average)._replace(head=parts.head.without(places, NOTHING))
 
 
@@ -52,7 +58,9 @@ def _pruned(parts: Parts, gone: np.ndarray) -> Parts:
     head = parts.head.without(gone, NOTHING)
     units = head.reads < UNITS
     head.reads[units] = np.searchsorted(kept, head.reads[units])
-    return _with(parts, parts.layer.keeping(kept), parts.steady.layer.keeping(kept))._replace(head=head)
+    return _with(parts, parts.layer.keeping(kept), parts.steady.layer.keeping(kept))._replace(
+        head=head
+    )
 
 
 def _with(parts: Parts, live: Layer, average: Layer) -> Parts:

@@ -7,10 +7,20 @@ import numpy as np
 from agent.kernels import kernel, part
 from agent.learners.auto.network import kalman
 from agent.learners.auto.network.kalman import Filter
-from agent.learners.auto.network.maths import add, chance, clip, copy, dot, f32
-from agent.learners.auto.network.recent import KEPT, SLOTS, Recent
+from agent.learners.auto.network.maths import add, chance, clip, copy, dot
+from agent.learners.auto.network.recent import SLOTS, Recent
 from agent.learners.auto.network.senses import Senses, signal
-from agent.learners.auto.network.sheet import BIAS, HEAD, INPUTS, LINE, NET, PAST, SLOW, UNITS, Sheet
+from agent.learners.auto.network.sheet import (
+    BIAS,
+    HEAD,
+    INPUTS,
+    LINE,
+    NET,
+    PAST,
+    SLOW,
+    UNITS,
+    Sheet,
+)
 from agent.learners.auto.network.units import Layer, backward, forward
 
 
@@ -26,9 +36,18 @@ def track(
 ) -> None:
     seen, scratch = sheet.seen, sheet.scratch
     total, units, size, outputs = totals[0], len(layer.means), len(head.reads), len(head.weights)
-    slopes, blame, z, gain = scratch[0, :units], scratch[1, :units], scratch[2, :size], scratch[3, :size]
+    slopes, blame, z, gain = (
+        scratch[0, :units],
+        scratch[1, :units],
+        scratch[2, :size],
+        scratch[3, :size],
+    )
     errors, pushes, goals = scratch[4, :outputs], scratch[5, :outputs], scratch[6, :outputs]
-    old_signals, old_hidden, old_estimate = scratch[7, : len(layer.incoming)], scratch[8, :units], scratch[9, :outputs]
+    old_signals, old_hidden, old_estimate = (
+        scratch[7, : len(layer.incoming)],
+        scratch[8, :units],
+        scratch[9, :outputs],
+    )
     for row in range(len(seen)):
         signals, estimates = sheet.signals[row], sheet.estimates[row]
         replays = total.replays if sheet.learning[row] and seen[row] > 8 else 0
@@ -37,8 +56,18 @@ def track(
             copy(goals, sheet.goals[row])
             if turn:
                 inputs, hidden, estimate = old_signals, old_hidden, old_estimate
-                age = 1 + int(chance(seen[row], turn) * min(seen[row], 1024.0 if classes else 256.0))
-                _replay(recent, senses, classes, (seen[row] - age) % SLOTS, sheet.frames[row], inputs, goals)
+                age = 1 + int(
+                    chance(seen[row], turn) * min(seen[row], 1024.0 if classes else 256.0)
+                )
+                _replay(
+                    recent,
+                    senses,
+                    classes,
+                    (seen[row] - age) % SLOTS,
+                    sheet.frames[row],
+                    inputs,
+                    goals,
+                )
             forward(layer, inputs, classes, hidden, slopes, estimate)
             if not turn:
                 copy(signals[UNITS : UNITS + INPUTS], sheet.cells[row])
@@ -69,13 +98,23 @@ def track(
                     total.slow_square += (errors[0] ** 2 - total.slow_square) / memory
                 slow = math.sqrt(total.slow_square + 1e-4)
                 errors[0] = clip(errors[0], 3 * slow)
-                pushes[0] = 1.0 * errors[0] / slow if turn or 0.0 else clip(pushes[0] / math.sqrt(total.fast_square + 1e-4), 4.0)
+                pushes[0] = (
+                    1.0 * errors[0] / slow
+                    if turn or 0.0
+                    else clip(pushes[0] / math.sqrt(total.fast_square + 1e-4), 4.0)
+                )
             backward(layer, inputs, classes, hidden, slopes, errors, pushes, blame, total.pace)
 
 
 @part
 def _replay(
-    recent: Recent, senses: Senses, classes: bool, slot: int, frame: np.ndarray, signals: np.ndarray, goals: np.ndarray
+    recent: Recent,
+    senses: Senses,
+    classes: bool,
+    slot: int,
+    frame: np.ndarray,
+    signals: np.ndarray,
+    goals: np.ndarray,
 ) -> None:
     """Set the signals and goals to those of an earlier row."""
     signals[0], target = 1, recent.targets[slot]
@@ -91,7 +130,11 @@ def _replay(
 def fit_line(line: Filter, sheet: Sheet) -> None:
     """Recursive least squares, with next to no process noise."""
     scratch = sheet.scratch
-    z, gain, errors = scratch[0, : len(line.reads)], scratch[1, : len(line.reads)], scratch[2, : len(line.weights)]
+    z, gain, errors = (
+        scratch[0, : len(line.reads)],
+        scratch[1, : len(line.reads)],
+        scratch[2, : len(line.weights)],
+    )
     for row in range(len(sheet.cells)):
         if sheet.learning[row]:
             kalman.gather(line, sheet.signals[row], z)

@@ -41,7 +41,17 @@ class History(NamedTuple):
 
     @classmethod
     def new(cls) -> "History":
-        latest = scalars(count=0, label=0, run=0, season=1, residual=0.0, lingering=0.0, jump=0.0, stays=0.5, step=0.0)
+        latest = scalars(
+            count=0,
+            label=0,
+            run=0,
+            season=1,
+            residual=0.0,
+            lingering=0.0,
+            jump=0.0,
+            stays=0.5,
+            step=0.0,
+        )
         tables = np.zeros((0, 0), f32), np.zeros((RUNS, 2), f32)
         signals = np.zeros(0, np.int64), np.zeros((2, LAGGED), f32), np.zeros(0, f32)
         return cls(np.zeros((len(RATES), 0)), np.zeros(SPAN), *tables, *signals, latest)
@@ -109,7 +119,11 @@ def _recall_labels(history: History, classes: bool, jump: float, sheet: Sheet, r
         for output in range(estimates.shape[1]):
             estimates[expert, output] = clip((history.traces[index, output] - mean) * gain, 30.0)
     last, middle = estimates[LAST, 0], 0.5 if classes else 0.0
-    cells[0], cells[1], cells[2] = last - middle, estimates[QUICK, 0] - last, estimates[GRADUAL, 0] - last
+    cells[0], cells[1], cells[2] = (
+        last - middle,
+        estimates[QUICK, 0] - last,
+        estimates[GRADUAL, 0] - last,
+    )
     cells[3], cells[4] = estimates[FOREST, 0] - middle, estimates[TOKENS, 0] - middle
     cells[5], cells[6] = clip(latest.residual * gain, 30.0), clip(latest.lingering * gain, 30.0)
     cells[7] = clip(latest.step * gain, 30.0)
@@ -148,7 +162,9 @@ def _keep_label(history: History, classes: bool, sheet: Sheet, row: int) -> None
     for index, rate in enumerate(RATES):
         for output in range(history.traces.shape[1]):
             value = sheet.goals[row, output] if classes else target
-            history.traces[index, output] += max(rate, 1 / (latest.count + 1)) * (value - history.traces[index, output])
+            history.traces[index, output] += max(rate, 1 / (latest.count + 1)) * (
+                value - history.traces[index, output]
+            )
     latest.residual = (sheet.goals[row, 0] - sheet.estimates[row, FOREST, 0]) * scale
     latest.lingering += 0.15 * (latest.residual - latest.lingering)
     history.series[latest.count % SPAN] = target

@@ -30,7 +30,9 @@ class Filter(NamedTuple):
     @classmethod
     def new(cls) -> "Filter":
         matrices, vectors = np.zeros((3, 0, 0), f32), np.zeros((3, 0), f32)
-        return cls._make([np.zeros(0, np.int64), *matrices, *vectors, scalars(noise=1.0, surprise=1.0)])
+        return cls._make(
+            [np.zeros(0, np.int64), *matrices, *vectors, scalars(noise=1.0, surprise=1.0)]
+        )
 
     def reading(self, priors: dict[int, float], outputs: int, drift: float, pad: int) -> "Filter":
         """The filter for these entries. New ones start at 0 with the given prior variance.
@@ -50,7 +52,11 @@ class Filter(NamedTuple):
         covariance[np.ix_(new, new)] = self.covariance[np.ix_(old, old)]
         weights[: len(self.weights), new] = self.weights[:, old]
         traces[: len(self.weights), new] = self.traces[:, old]
-        owed[new], drifts[new], gradients[new] = self.owed[old], self.drifts[old], self.gradients[old]
+        owed[new], drifts[new], gradients[new] = (
+            self.owed[old],
+            self.drifts[old],
+            self.gradients[old],
+        )
         return Filter(reads, weights, traces, covariance, owed, drifts, gradients, self.levels)
 
     def without(self, reads: np.ndarray, pad: int) -> "Filter":
@@ -89,7 +95,12 @@ def spread(filter: Filter, z: np.ndarray, gain: np.ndarray, stirring: float) -> 
 
 @part
 def correct(
-    filter: Filter, z: np.ndarray, gain: np.ndarray, errors: np.ndarray, variance: float, most: float
+    filter: Filter,
+    z: np.ndarray,
+    gain: np.ndarray,
+    errors: np.ndarray,
+    variance: float,
+    most: float,
 ) -> None:
     """Update by the errors, whose variance is S. No weight's process noise exceeds `most`."""
     gradient, inverse, root = filter.owed, f32(1 / variance), f32(1 / math.sqrt(variance))
@@ -115,7 +126,13 @@ def correct(
 
 @part
 def regress(
-    filter: Filter, z: np.ndarray, gain: np.ndarray, errors: np.ndarray, most: float, reach: float, jump: float
+    filter: Filter,
+    z: np.ndarray,
+    gain: np.ndarray,
+    errors: np.ndarray,
+    most: float,
+    reach: float,
+    jump: float,
 ) -> None:
     """Update, and learn the noise R too. An error beyond `reach` deviations counts for less."""
     level, square = filter.levels[0], dot(errors, errors) / len(errors)

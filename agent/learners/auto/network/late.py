@@ -16,7 +16,9 @@ class Memo(NamedTuple):
     @staticmethod
     def write(sheet: Sheet) -> np.ndarray:
         mean, scale = sheet.frames[0]
-        return np.concatenate([sheet.cells[0, :INPUTS], mean + scale * sheet.estimates[0].ravel().astype(float)])
+        return np.concatenate(
+            [sheet.cells[0, :INPUTS], mean + scale * sheet.estimates[0].ravel().astype(float)]
+        )
 
     @classmethod
     def read(cls, numbers: np.ndarray) -> "Memo":

@@ -13,7 +13,18 @@ from agent.kernels import kernel, part, scalars
 from agent.learners.auto.network import kalman
 from agent.learners.auto.network.kalman import Filter
 from agent.learners.auto.network.maths import add, clip, dot, f32, fill, softmax
-from agent.learners.auto.network.sheet import EXPERTS, FOREST, BOOST, HEAD, JUMP, LINE, NEIGHBOURS, NET, RUN, SLOW, TOKENS, Sheet
+from agent.learners.auto.network.sheet import (
+    BOOST,
+    EXPERTS,
+    FOREST,
+    HEAD,
+    JUMP,
+    LINE,
+    NEIGHBOURS,
+    RUN,
+    TOKENS,
+    Sheet,
+)
 from agent.learners.parts.margin import next_margin
 
 
@@ -23,7 +34,16 @@ class Mixer(NamedTuple):
     totals: np.ndarray
 
     @classmethod
-    def new(cls, experts: int, base: int, shares: dict[int, float], prior: float, drift: float, most: float, rate: float) -> "Mixer":
+    def new(
+        cls,
+        experts: int,
+        base: int,
+        shares: dict[int, float],
+        prior: float,
+        drift: float,
+        most: float,
+        rate: float,
+    ) -> "Mixer":
         filter = Filter.new().reading(dict.fromkeys(range(experts), prior), 1, drift, EXPERTS)
         filter.weights[0, list(shares)] = list(shares.values())
         totals = scalars(base=base, count=0, most=most, size=1.0, margin=0.0, rate=rate)
@@ -34,7 +54,12 @@ class Mixer(NamedTuple):
 
 @kernel
 def mix(
-    mixer: Mixer, classes: bool, wanted: np.ndarray, learning: np.ndarray, sheet: Sheet, outputs: np.ndarray
+    mixer: Mixer,
+    classes: bool,
+    wanted: np.ndarray,
+    learning: np.ndarray,
+    sheet: Sheet,
+    outputs: np.ndarray,
 ) -> None:
     """Set the `wanted` rows of `outputs`, and learn from the `learning` rows."""
     filter, total = mixer.filter, mixer.totals[0]
@@ -64,7 +89,9 @@ def mix(
         base = estimates[total.base, 0]
         for expert in range(EXPERTS):
             absent = expert == TOKENS and not estimates[TOKENS, 0]  # The row has no tokens.
-            z[expert] = (estimates[expert, 0] - base) * (mixer.awake[expert] and not absent) / total.size
+            z[expert] = (
+                (estimates[expert, 0] - base) * (mixer.awake[expert] and not absent) / total.size
+            )
         value = clip(base + total.size * dot(weights, z), 30.0)
         mean, scale = sheet.frames[row]
         if wanted[row]:
@@ -74,8 +101,12 @@ def mix(
             error[0] = miss / total.size
             kalman.regress(filter, z, gain, error, total.most, 2.0, 0.0)
             total.count += 1
-            total.size += (min(abs(miss), 10 * total.size) + 1e-6 - total.size) / min(total.count + 2, 200.0)
-            total.margin = next_margin(total.margin, sheet.targets[row] - mean - scale * value, total.count, total.rate)
+            total.size += (min(abs(miss), 10 * total.size) + 1e-6 - total.size) / min(
+                total.count + 2, 200.0
+            )
+            total.margin = next_margin(
+                total.margin, sheet.targets[row] - mean - scale * value, total.count, total.rate
+            )
 
 
 @part

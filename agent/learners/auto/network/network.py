@@ -3,10 +3,27 @@
 import numpy as np
 
 from agent.inputs.rows import Rows
-from agent.learners.auto.network import archive, growth, head, history, mixer, picture, recent, renaming, senses, steady, tokens
+from agent.learners.auto.network import (
+    archive,
+    growth,
+    head,
+    history,
+    mixer,
+    picture,
+    recent,
+    renaming,
+    senses,
+    steady,
+    tokens,
+)
 from agent.learners.auto.network.late import Memo
 from agent.learners.auto.network.parts import Parts
-from agent.learners.auto.network.sheet import BIAS, BOOST, CONSTANT, EXPERTS, FOREST, HEAD, INPUTS, LINE, NEIGHBOURS, NET, NOTHING, PAST, RUN, STEADY_EXPERTS, TOKENS, UNITS, Sheet
+from agent.learners.auto.network.sheet import (
+    BOOST,
+    FOREST,
+    NEIGHBOURS,
+    Sheet,
+)
 from agent.learners.auto.network.upkeep import upkeep
 from agent.learners.contract import Context, Edge, Learner, Node
 from agent.state import State
@@ -48,7 +65,9 @@ class Network(Learner):
 
     def predict(self, rows: Rows) -> np.ndarray:
         starts = range(0, rows.size, recent.STRETCH)
-        outputs = [self._pass(rows.between(s, s + recent.STRETCH), NO_TARGETS, None)[0] for s in starts]
+        outputs = [
+            self._pass(rows.between(s, s + recent.STRETCH), NO_TARGETS, None)[0] for s in starts
+        ]
         return outputs[0] if len(outputs) == 1 else np.concatenate(outputs)
 
     def memo(self, row: Rows) -> np.ndarray:
@@ -62,7 +81,9 @@ class Network(Learner):
         self._judge(sheet)
         parts, totals = self.state, self.state.totals[0]
         totals["count"] += rows.size
-        totals["work"] += rows.size * (2 * parts.head.covariance.size + 5 * parts.layer.incoming.size)
+        totals["work"] += rows.size * (
+            2 * parts.head.covariance.size + 5 * parts.layer.incoming.size
+        )
         if totals["count"] == totals["due"]:
             self.state = upkeep(parts, self.context)
         return outputs
@@ -98,7 +119,9 @@ class Network(Learner):
         history.recall(parts.history, classes, sheet)
         if memo:
             memo.recall_cells(sheet)
-        head.track(parts.head, parts.layer, parts.totals, parts.recent, parts.senses, classes, sheet)
+        head.track(
+            parts.head, parts.layer, parts.totals, parts.recent, parts.senses, classes, sheet
+        )
         head.fit_line(parts.line, sheet)
         if memo:
             memo.recall_cells(sheet)
@@ -133,4 +156,6 @@ class Network(Learner):
 
     def restore(self, saved: State) -> None:
         super().restore(saved)
-        self.state = self.state._replace(steady=self.state.steady._replace(trees=self.state.forest.trees))
+        self.state = self.state._replace(
+            steady=self.state.steady._replace(trees=self.state.forest.trees)
+        )

@@ -6,7 +6,6 @@ import numpy as np
 
 from agent import state
 from agent.kernels import scalars
-from agent.learners.auto.network import sheet
 from agent.learners.auto.network.archive import Archive
 from agent.learners.auto.network.forest import Forest
 from agent.learners.auto.network.history import History
@@ -16,7 +15,24 @@ from agent.learners.auto.network.mixer import Mixer
 from agent.learners.auto.network.recent import SLOTS, Recent
 from agent.learners.auto.network.renaming import Renaming
 from agent.learners.auto.network.senses import Senses
-from agent.learners.auto.network.sheet import BIAS, BOOST, CONSTANT, EXPERTS, FOREST, HEAD, INPUTS, LINE, NEIGHBOURS, NET, NOTHING, PAST, RUN, STEADY_EXPERTS, TOKENS, UNITS, Sheet
+from agent.learners.auto.network.sheet import (
+    BIAS,
+    BOOST,
+    CONSTANT,
+    EXPERTS,
+    FOREST,
+    HEAD,
+    INPUTS,
+    LINE,
+    NEIGHBOURS,
+    NET,
+    NOTHING,
+    PAST,
+    RUN,
+    STEADY_EXPERTS,
+    TOKENS,
+    UNITS,
+)
 from agent.learners.auto.network.steady import Steady
 from agent.learners.auto.network.tokens import Tokens
 from agent.learners.auto.network.units import Layer
@@ -50,18 +66,45 @@ class Parts(NamedTuple):
     def new(cls, classes: bool) -> "Parts":
         forest = Forest.new()
         steady = Steady(np.zeros(0, f32), np.zeros((0, 0), f32), Layer.new(), forest.trees)
-        shares = {HEAD: .4, BOOST: .2, NEIGHBOURS: .2, NET: .1, FOREST: .1, RUN: .3, TOKENS: 0.2} if classes else {BOOST: 0.3}
+        shares = (
+            {HEAD: 0.4, BOOST: 0.2, NEIGHBOURS: 0.2, NET: 0.1, FOREST: 0.1, RUN: 0.3, TOKENS: 0.2}
+            if classes
+            else {BOOST: 0.3}
+        )
         near = Mixer.new(EXPERTS, HEAD, shares, (0.11 if classes else 0.1), 1e-06, 0.001, 0.05)
-        shares = {LINE: .3, NET: .2, FOREST: .3, NEIGHBOURS: .1}
+        shares = {LINE: 0.3, NET: 0.2, FOREST: 0.3, NEIGHBOURS: 0.1}
         far = Mixer.new(STEADY_EXPERTS, CONSTANT, shares, 0.05, 1e-06, 1e-06, 0.01)
         totals = scalars(
-            count=0, due=1, judged_at=0, work=0, idle=0, fast_square=1.0, slow_square=1.0, net_loss=0.0, line_loss=0.0,
-            pace=1.0, replays=(2 if classes else 1),
+            count=0,
+            due=1,
+            judged_at=0,
+            work=0,
+            idle=0,
+            fast_square=1.0,
+            slow_square=1.0,
+            net_loss=0.0,
+            line_loss=0.0,
+            pace=1.0,
+            replays=(2 if classes else 1),
         )
         return cls(
-            Senses.new(), Renaming.new(), History.new(), Recent.new(), Archive.new(), Tokens.new(),
-            Layer.new(), Filter.new(), Filter.new(), forest, Forest.new(), steady,
-            state.restore(steady, state.export(steady)), near, far, np.zeros(0, np.int64), totals,
+            Senses.new(),
+            Renaming.new(),
+            History.new(),
+            Recent.new(),
+            Archive.new(),
+            Tokens.new(),
+            Layer.new(),
+            Filter.new(),
+            Filter.new(),
+            forest,
+            Forest.new(),
+            steady,
+            state.restore(steady, state.export(steady)),
+            near,
+            far,
+            np.zeros(0, np.int64),
+            totals,
         )
 
     def resized(self, context: Context, slots: int = 0) -> "Parts":
@@ -79,7 +122,7 @@ class Parts(NamedTuple):
         return self._replace(
             senses=self.senses.widened(width),
             renaming=self.renaming.resized(len(context.classes)),
-            history=self.history.resized(numbers[: 12], width, outputs),
+            history=self.history.resized(numbers[:12], width, outputs),
             recent=self.recent._replace(cells=grown(self.recent.cells, room, SLOTS, fill=np.nan)),
             archive=self.archive.resized(INPUTS + room, slots),
             layer=self.layer.resized(1 + width, len(self.layer.means), outputs),
@@ -98,8 +141,12 @@ class Parts(NamedTuple):
             for index in self.direct.tolist()
         }
         past = dict.fromkeys(range(UNITS, UNITS + PAST - 3) if outputs <= 2 else (), 0.1)
-        lags = dict.fromkeys(range(UNITS + PAST, UNITS + PAST + 2 * len(self.history.lagged) * 0), 0.01)
-        units = dict.fromkeys(range(len(self.layer.means)), 0.1 if self.totals["count"][0] < 1024 else 0.01)
+        lags = dict.fromkeys(
+            range(UNITS + PAST, UNITS + PAST + 2 * len(self.history.lagged) * 0), 0.01
+        )
+        units = dict.fromkeys(
+            range(len(self.layer.means)), 0.1 if self.totals["count"][0] < 1024 else 0.01
+        )
         return self._replace(
             head=self.head.reading(inputs | past | lags | units, outputs, 1e-06, NOTHING),
             line=self.line.reading(inputs, outputs, 1e-09, NOTHING),

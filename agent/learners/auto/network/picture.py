@@ -16,7 +16,9 @@ def describe(parts: Parts, context: Context) -> list[Node | Edge]:
     steps = np.diag(head.covariance) - head.owed**2
     items: list[Node | Edge] = [
         Edge(context.columns[read - BIAS - 1], context.node, weight, {"step_size": step})
-        for read, weight, step in zip(head.reads.tolist(), strongest.tolist(), steps.tolist(), strict=True)
+        for read, weight, step in zip(
+            head.reads.tolist(), strongest.tolist(), steps.tolist(), strict=True
+        )
         if read > BIAS
     ]
     reach = np.sqrt(np.sum((layer.incoming[1:] * np.abs(layer.outgoing).max(axis=0)) ** 2, axis=1))
@@ -24,13 +26,18 @@ def describe(parts: Parts, context: Context) -> list[Node | Edge]:
     items += _bank(context, "features", len(layer.means), reach, weight)
     if parts.near.awake[FOREST]:
         gains = np.maximum(parts.forest.gains, 0) + np.maximum(parts.booster.gains, 0)
-        trees = sum(min(int(f.totals["turn"][0]), len(f.trees.columns)) for f in (parts.forest, parts.booster))
+        trees = sum(
+            min(int(f.totals["turn"][0]), len(f.trees.columns))
+            for f in (parts.forest, parts.booster)
+        )
         weight = float(np.abs(parts.near.filter.weights[0, [FOREST, BOOST]]).sum())
         items += _bank(context, "trees", trees, gains[INPUTS:] / (gains.sum() or 1), weight)
     return items
 
 
-def _bank(context: Context, what: str, size: int, inputs: np.ndarray, weight: float) -> list[Node | Edge]:
+def _bank(
+    context: Context, what: str, size: int, inputs: np.ndarray, weight: float
+) -> list[Node | Edge]:
     id = f"{context.node}/{what}"
     shown = np.argsort(-inputs, kind="stable")[:SHOWN].tolist()
     return [

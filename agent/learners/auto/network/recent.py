@@ -48,7 +48,11 @@ def consult(
     for row in range(len(wanted)):
         if not wanted[row]:
             continue
-        seen, estimate, (mean, scale) = sheet.seen[row], sheet.estimates[row, NEIGHBOURS], sheet.frames[row]
+        seen, estimate, (mean, scale) = (
+            sheet.seen[row],
+            sheet.estimates[row, NEIGHBOURS],
+            sheet.frames[row],
+        )
         used = min(SLOTS, (seen // LANES + 1) * LANES)
         _measure(recent, gains, sheet.cells[row, INPUTS:], distances[:used])
         youngest = min(max(seen - known, 0), KEPT * 3 // 4) + 1

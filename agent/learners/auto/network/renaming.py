@@ -13,7 +13,7 @@ import numpy as np
 
 from agent.kernels import kernel, part, scalars
 from agent.learners.auto.network.history import TABLE_CLASSES
-from agent.learners.auto.network.maths import add, fill, largest
+from agent.learners.auto.network.maths import fill, largest
 from agent.learners.auto.network.sheet import NET, Sheet
 from agent.state import grown
 
@@ -33,7 +33,9 @@ class Renaming(NamedTuple):
     @classmethod
     def new(cls) -> "Renaming":
         watch = scalars(lead=0.0, rows=0, right=0, changes=0, label=0, accuracy=0.0, alarmed=0)
-        return cls(np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros((0, 0), np.float32), watch)
+        return cls(
+            np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros((0, 0), np.float32), watch
+        )
 
     def resized(self, classes: int) -> "Renaming":
         new, side = np.arange(len(self.names), classes), min(classes, TABLE_CLASSES)
@@ -98,7 +100,9 @@ def _count(renaming: Renaming, expected: np.ndarray, share: float, label: int) -
     watch, right = renaming.watch[0], largest(expected) == label
     if not watch.alarmed:
         watch.accuracy += 0.002 * (right - watch.accuracy)
-    watch.lead = min(watch.lead + min(math.log(share / (expected[label] + 1e-3)), SURPRISE), 4 * ALARM)
+    watch.lead = min(
+        watch.lead + min(math.log(share / (expected[label] + 1e-3)), SURPRISE), 4 * ALARM
+    )
     if watch.lead <= 0 or watch.accuracy < RELIABLE:
         watch.lead, watch.rows, watch.alarmed = 0.0, 0, 0
         return

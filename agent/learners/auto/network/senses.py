@@ -47,7 +47,13 @@ def sense(
         cells, signals = sheet.cells[row, INPUTS:], sheet.signals[row, BIAS + 1 :]
         for i in range(width):
             offset = values[row, i] - origins[i]
-            cells[i] = CELL_LIMIT if offset > CELL_LIMIT else -CELL_LIMIT if offset < -CELL_LIMIT else offset
+            cells[i] = (
+                CELL_LIMIT
+                if offset > CELL_LIMIT
+                else -CELL_LIMIT
+                if offset < -CELL_LIMIT
+                else offset
+            )
         for i in range(width):
             signals[i] = signal(cells[i], centres[i], gains[i])
         sheet.signals[row, BIAS] = 1

@@ -35,7 +35,9 @@ def _slot(tokens: Tokens, token: int, output: int) -> np.int64:
 
 
 @kernel
-def weigh(tokens: Tokens, hashes: np.ndarray, offsets: np.ndarray, classes: bool, sheet: Sheet) -> None:
+def weigh(
+    tokens: Tokens, hashes: np.ndarray, offsets: np.ndarray, classes: bool, sheet: Sheet
+) -> None:
     """For classes a softmax over the tokens' weights. For numbers they correct the line."""
     table, total = tokens.table, tokens.totals[0]
     prior = 1 / (0.5 if classes else 0.1)
@@ -45,7 +47,11 @@ def weigh(tokens: Tokens, hashes: np.ndarray, offsets: np.ndarray, classes: bool
             continue
         size = max(len(own), 1) ** -0.25
         for output in range(len(estimate)):
-            estimate[output] = np.log(sheet.estimates[row, CONSTANT, output] + 1e-3) if classes else sheet.estimates[row, LINE, 0]
+            estimate[output] = (
+                np.log(sheet.estimates[row, CONSTANT, output] + 1e-3)
+                if classes
+                else sheet.estimates[row, LINE, 0]
+            )
             for token in own:
                 estimate[output] += size * table[_slot(tokens, token, output), 0]
         if classes:
@@ -67,5 +73,13 @@ def weigh(tokens: Tokens, hashes: np.ndarray, offsets: np.ndarray, classes: bool
             for token in own:
                 cell = table[_slot(tokens, token, output)]
                 total.used += cell[1] == 0
-                cell[0] += size * error / (prior + cell[1]) / (1 + variance * max(curvature, 0.0 * abs(error) * classes))
-                cell[1] = min(cell[1] + size * size * curvature / (1 + variance * curvature * 0.0) + 1e-6, prior * 1000.0)
+                cell[0] += (
+                    size
+                    * error
+                    / (prior + cell[1])
+                    / (1 + variance * max(curvature, 0.0 * abs(error) * classes))
+                )
+                cell[1] = min(
+                    cell[1] + size * size * curvature / (1 + variance * curvature * 0.0) + 1e-6,
+                    prior * 1000.0,
+                )

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from agent.kernels import kernel, part, scalars
-from agent.learners.auto.network.maths import HALF, ONE, ZERO, add, dot, f32, fill, softmax
+from agent.kernels import kernel, part
+from agent.learners.auto.network.maths import HALF, ONE, add, dot, f32, fill, softmax
 from agent.state import grown
 
 
@@ -32,7 +32,12 @@ class Layer(NamedTuple):
         )
 
     def keeping(self, units: np.ndarray) -> "Layer":
-        return Layer(self.incoming.take(units, 1), self.means[units], self.outgoing.take(units, 1), self.direct)
+        return Layer(
+            self.incoming.take(units, 1),
+            self.means[units],
+            self.outgoing.take(units, 1),
+            self.direct,
+        )
 
 
 def newborn(signals: int, units: int, random: np.random.Generator) -> np.ndarray:
@@ -44,7 +49,12 @@ def newborn(signals: int, units: int, random: np.random.Generator) -> np.ndarray
 
 @part
 def forward(
-    layer: Layer, signals: np.ndarray, classes: bool, hidden: np.ndarray, slopes: np.ndarray, estimate: np.ndarray
+    layer: Layer,
+    signals: np.ndarray,
+    classes: bool,
+    hidden: np.ndarray,
+    slopes: np.ndarray,
+    estimate: np.ndarray,
 ) -> None:
     """hidden = 0.5 + 0.5 a / sqrt(1 + a^2) - mean, with a = incoming' signals."""
     fill(hidden, 0)
@@ -81,7 +91,11 @@ def backward(
         outgoing = layer.outgoing[output]
         add(blame, pushes[output], outgoing)
         add(outgoing, step * errors[output], hidden)
-        add(layer.direct[output], rate * (0.3 if classes else 0.03) * errors[output] / energy, signals)
+        add(
+            layer.direct[output],
+            rate * (0.3 if classes else 0.03) * errors[output] / energy,
+            signals,
+        )
         layer.direct[output, 0] += rate * 0.01 * errors[output]
         for unit in range(len(hidden)):
             outgoing[unit] -= min(max(outgoing[unit], -pull), pull)
@@ -96,7 +110,11 @@ def backward(
 @kernel
 def approach(average: Layer, layer: Layer, rate: float) -> None:
     """Move the average of the weights toward the current ones."""
-    for mean, current in ((average.incoming, layer.incoming), (average.outgoing, layer.outgoing), (average.direct, layer.direct)):
+    for mean, current in (
+        (average.incoming, layer.incoming),
+        (average.outgoing, layer.outgoing),
+        (average.direct, layer.direct),
+    ):
         for i in range(mean.shape[0]):
             for j in range(mean.shape[1]):
                 mean[i, j] += f32(rate) * (current[i, j] - mean[i, j])

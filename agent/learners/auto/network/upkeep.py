@@ -4,10 +4,14 @@ import numpy as np
 
 from agent import state
 from agent.learners.auto.network import forest, growth, senses, units
-from agent.learners.auto.network.forest import Forest
 from agent.learners.auto.network.parts import Parts
-from agent.learners.auto.network.recent import STRETCH
-from agent.learners.auto.network.sheet import BIAS, BOOST, CONSTANT, EXPERTS, FOREST, HEAD, INPUTS, LINE, NEIGHBOURS, NET, NOTHING, PAST, RUN, STEADY_EXPERTS, TOKENS, UNITS, Sheet
+from agent.learners.auto.network.sheet import (
+    BIAS,
+    BOOST,
+    FOREST,
+    INPUTS,
+    NEIGHBOURS,
+)
 from agent.learners.contract import Context
 
 REVIEW = 1024
@@ -58,7 +62,10 @@ def _tend_forests(parts: Parts, context: Context, stretch: int) -> Parts:
     size, slots = int(parts.archive.totals["size"][0]), len(parts.archive.targets)
     near, far = parts.near.filter.weights[0], parts.far.filter.weights[0]
     rows = parts.archive.cells, parts.archive.targets[:size], context.kind == "class"
-    for one, first, share, fits in ((parts.forest, INPUTS, max(far[FOREST], near[FOREST]), 2.0), (parts.booster, 0, near[BOOST], 2.0)):
+    for one, first, share, fits in (
+        (parts.forest, INPUTS, max(far[FOREST], near[FOREST]), 2.0),
+        (parts.booster, 0, near[BOOST], 2.0),
+    ):
         totals = one.totals[0]
         totals["credit"] += fits * min(max(share * 4.0, 0.1), 1.0) + (not totals["turn"])
         while totals["credit"] >= 1:
@@ -75,4 +82,6 @@ def _wake(parts: Parts, count: int) -> None:
     possible = len(parts.senses.gains) <= NEIGHBOUR_COLUMNS
     paying = parts.near.filter.weights[0, NEIGHBOURS] > 0.08
     parts.far.awake[NEIGHBOURS] = possible
-    parts.near.awake[NEIGHBOURS] = possible and (paying or count < REVIEW or count // REVIEW % 8 == 0)
+    parts.near.awake[NEIGHBOURS] = possible and (
+        paying or count < REVIEW or count // REVIEW % 8 == 0
+    )
