@@ -124,8 +124,12 @@ READS: list[Callable[..., Any]] = [predict, predict_many, snapshot, explain, sta
 def _sliced(
     size: int, stretch: Callable[[int, int], np.ndarray]
 ) -> Generator[None, None, np.ndarray]:
-    """Cover `size` rows with stretches, each of which does at least one row or refuses it."""
-    outputs, start, step = [], 0, 64
+    """Cover `size` rows with stretches, each of which does at least one row or refuses it.
+
+    Where even short stretches are slow, one of a single row shows what any stretch costs, and the
+    others are made long enough to be worth that.
+    """
+    outputs, start, step, least = [], 0, 64, 0.0
     began = time.perf_counter()
     while start < size:
         before = time.perf_counter()
@@ -135,7 +139,10 @@ def _sliced(
             raise error.at(start) from None
         done, now = len(outputs[-1]), time.perf_counter()
         start += done
-        step = max(16, min(4 * step, int(done * SLICE_SECONDS / (now - before + 1e-9))))
+        seconds = now - before + 1e-9
+        least = seconds if step == 1 else min(least, seconds)
+        fits = int(done * max(SLICE_SECONDS, 4 * least) / seconds)
+        step = max(16, min(4 * step, fits)) if least or fits >= 16 or done < 16 else 1
         if now - began > SLICE_SECONDS / 2 and start < size:
             yield
             began = time.perf_counter()
