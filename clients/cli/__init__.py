@@ -15,6 +15,7 @@ COMMANDS = (
     *("teach", "learn", "predict"),
     *("graph", "stats", "events", "explain", "forget"),
     *("backup", "restore", "keygen"),
+    "reproduce",
 )
 EXIT_FAILED, EXIT_NO_DAEMON = 1, 3
 

@@ -1,0 +1,64 @@
+"""`manylayer reproduce`: run a published experiment."""
+
+import importlib.util
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from clients import experiments
+from clients.cli import output
+from clients.cli.output import AsJson, say
+from clients.experiments import EXPERIMENTS
+from clients.experiments.lab import Lab, processes
+from clients.experiments.report import HEADINGS
+
+
+def reproduce(
+    name: Annotated[str, typer.Argument(metavar="NAME", help=", ".join(EXPERIMENTS) + ".")],
+    quick: Annotated[
+        bool, typer.Option("--quick", help="A small form with one seed, which downloads nothing.")
+    ] = False,
+    seeds: Annotated[
+        int | None,
+        typer.Option(min=1, max=10_000, metavar="N", help="Each experiment has a default."),
+    ] = None,
+    data: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Public data. Without it, that is downloaded once."),
+    ] = None,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="For the CSV files and plots.")] = Path(
+        "results"
+    ),
+    jobs: Annotated[
+        int | None,
+        typer.Option(min=1, max=61, metavar="N", help="Processes. By default, one a core."),
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Run a paper's experiment, and show its figures beside ours and those of auto."""
+    if name not in EXPERIMENTS:
+        raise typer.BadParameter(f"choose from {', '.join(EXPERIMENTS)}", param_hint="NAME")
+    out.mkdir(parents=True, exist_ok=True)
+    with output.progress_bar() as bar, processes(jobs or (1 if quick else None)) as spread:
+        task = bar.add_task(name, total=None)
+
+        def progress(done: int, total: int) -> None:
+            bar.update(task, completed=done, total=total, description=f"{done} of {total} trials")
+
+        report = experiments.reproduce(name, Lab(quick, seeds, data, spread, progress))
+    if not as_json:
+        say(report.title + " (quick form)" * quick, style="bold")
+        output.show(output.table(HEADINGS, [figure.cells() for figure in report.figures]))
+    stem = name + "-quick" * quick
+    files = report.write(out, stem)
+    if importlib.util.find_spec("matplotlib"):
+        files.append(report.draw(out / f"{stem}.png"))
+    else:
+        say("For plots, install the extra: pip install 'manylayer[plots]'", output.err)
+    if as_json:
+        output.print_json(
+            {"title": report.title, "figures": report.means(), "files": list(map(str, files))}
+        )
+    else:
+        say(f"Wrote {', '.join(map(str, files))}")

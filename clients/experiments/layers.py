@@ -1,0 +1,197 @@
+"""Utgoff, Stracuzzi and Cochran: many layers taught one at a time, against few taught at once."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from functools import partial
+from itertools import product
+from operator import and_
+from typing import Any, NamedTuple
+
+import numpy as np
+
+import streams
+from agent import Agent
+from clients.experiments.lab import Lab, defined
+from clients.experiments.report import Figure, Plot, Report
+from streams import Concept
+from streams.curriculum import Syllabus
+
+Concepts = Mapping[str, Concept]
+
+TARGETS = COLUMN, BANK = "column_stackable", "bank_stackable"
+TOLERANCE = 0.1  # Within which a rank is right.
+SOFT = {"learner": "backprop", "loss": "squared", "step": 0.5, "seed": 0}
+
+
+class Taught(NamedTuple):
+    epochs: dict[str, float]  # Until each concept was right on every input, or NaN.
+    wrong: dict[str, int]  # Inputs on which each is wrong in the end.
+    graph: dict[str, Any]
+
+
+def mistakes(agent: Agent, concept: Concept) -> int:
+    values = agent.predict_many(concept.name, concept.X).values
+    right = abs(values - concept.y) < TOLERANCE if concept.y.dtype == float else values == concept.y
+    return int(np.sum(~right))
+
+
+def shuffled(concept: Concept, seed: int) -> Concept:
+    """An epoch: every input once, in an order that the seed fixes."""
+    order = np.random.default_rng(seed).permutation(len(concept.y))
+    return replace(concept, X={name: x[order] for name, x in concept.X.items()}, y=concept.y[order])
+
+
+def unit(concept: Concept, taught: Concepts, mode: str, seed: int) -> dict[str, Any]:
+    """The definition of one unit: "known", "unknown" or "soft", or else the default learner."""
+    if mode == "auto":
+        return {}
+    reads: dict[str, Any] = {
+        "parents": [name for name in concept.parents if name in taught],
+        "inputs": [name for name in concept.parents if name not in taught],
+    }
+    if mode == "unknown":
+        reads = {"parents": [name for name, c in taught.items() if c.layer < concept.layer]}
+    if concept.y.dtype == float:
+        return {"learner": "lms", **reads}
+    soft = {**SOFT, "layers": [], "seed": seed}
+    return {**(soft if mode == "soft" else {"learner": "perceptron"}), **reads}
+
+
+def teach(concepts: Concepts, order: Iterable[str], mode: str, most: int, seed: int) -> Taught:
+    """Teach each concept until it is exact, or for the most epochs, and then the next."""
+    agent, epochs, wrong = Agent(), {}, {}
+    for name in order:
+        concept, epochs[name] = shuffled(concepts[name], seed), np.nan
+        agent.define(name, **unit(concept, {n: concepts[n] for n in epochs}, mode, seed))
+        for epoch in range(1, most + 1):
+            agent.learn_many(name, concept.X, concept.y)
+            wrong[name] = mistakes(agent, concept)
+            if not wrong[name]:
+                epochs[name] = epoch
+                break
+    return Taught(epochs, wrong, agent.snapshot())
+
+
+def needs(concepts: Concepts, *targets: str) -> list[str]:
+    """The targets and all that they are built from, lowest layer first."""
+    found = list(targets)
+    for name in found:
+        found += [p for p in concepts[name].parents if p in concepts and p not in found]
+    return sorted((name for name in concepts if name in found), key=lambda n: concepts[n].layer)
+
+
+def at_once(concept: Concept, epochs: int, options: dict[str, Any], seed: int) -> list[int]:
+    """The mistakes of one network, with no teacher, after each tenth of its training."""
+    agent, concept, found = defined(concept.name, options, seed), shuffled(concept, seed), []
+    for epoch in range(1, epochs + 1):
+        agent.learn_many(concept.name, concept.X, concept.y)
+        if epoch % (epochs // 10) == 0:
+            found.append(mistakes(agent, concept))
+    return found
+
+
+def flat_formula(deep: Concepts) -> Concepts:
+    """The formula with its ands distributed: one or of eight ands."""
+    syllabus = Syllabus(deep["formula"].X)
+    for left, right in [*product("ab", "cd"), *product("ef", "gh")]:
+        syllabus.define(f"{left}_and_{right}", and_, left, right)
+    syllabus.define("formula", lambda *terms: np.any(terms, axis=0), *syllabus.concepts)
+    return syllabus.concepts
+
+
+def hardware(taught: Taught) -> tuple[float, float]:
+    """The gates and wires of a circuit, its output's wire included, if it is exact."""
+    gates = sum(node["type"] != "input" for node in taught.graph["nodes"])
+    return (np.nan, np.nan) if taught.wrong["formula"] else (gates, len(taught.graph["edges"]) + 1)
+
+
+def run(lab: Lab) -> Report:
+    cards, deep = streams.cards().concepts, streams.circuits(circuit="formula").concepts
+    column, bank = needs(cards, COLUMN), needs(cards, BANK)
+    added = [name for name in bank if name not in column]
+    most, long = lab.size((100, 500), (10, 10))
+    trials: dict[Any, Any] = {
+        mode: partial(teach, cards, column + added, mode, most)
+        for mode in ("unknown", "soft", "known", "auto")
+    }
+    for mode, (name, circuit) in product(
+        ("known", "auto"), [("deep", deep), ("flat", flat_formula(deep))]
+    ):
+        trials[name, mode] = partial(teach, circuit, needs(circuit, "formula"), mode, 50)
+    wiring = [
+        [name, "linear" if cards[name].y.dtype == float else "sigmoid", list(cards[name].parents)]
+        for name in column[:-1]
+    ]
+    labels = np.select([cards[COLUMN].y, cards[BANK].y], ["column", "bank"], "neither")
+    both, few = (
+        replace(cards[COLUMN], name="stackable", y=labels),
+        {**SOFT, "activation": "sigmoid"},
+    )
+    networks = {
+        "six-layer wiring": partial(at_once, cards[COLUMN], long, {**SOFT, "wiring": wiring}),
+        "2-17-12": partial(at_once, both, long, {**few, "layers": [17, 12]}),
+        "2-22-16": partial(at_once, both, long, {**few, "layers": [22, 16]}),
+    }
+    trials["column alone"] = partial(at_once, cards[COLUMN], lab.size(20, 10), {})
+    trials["both alone"] = partial(at_once, both, lab.size(20, 10), {})
+    found = lab.over_seeds(3, trials | networks)
+
+    def by_layer(mode: str) -> list[Any]:
+        layers = [[name for name in cards if cards[name].layer == layer] for layer in range(1, 7)]
+        return [[np.max([t.epochs[n] for n in names]) for names in layers] for t in found[mode]]
+
+    def wrong(mode: str) -> list[int]:
+        return [sum(taught.wrong[name] for name in TARGETS) for taught in found[mode]]
+
+    def last(name: str) -> list[int]:
+        return [history[-1] for history in found[name]]
+
+    def transfer(mode: str) -> list[Any]:
+        return [[sum(t.epochs[n] for n in names) for names in (added, bank)] for t in found[mode]]
+
+    def circuit_size(name: str) -> list[list[Any]]:
+        return [[hardware(taught) for taught in found[name, mode]] for mode in ("known", "auto")]
+
+    hard = np.transpose([wrong("known"), wrong("unknown")]).tolist()
+    rows: list[tuple[Any, ...]] = [
+        ("Epochs by layer: dependencies known", "3 / 2 / 300 / 3 / 2 / 1", by_layer("known")),
+        (
+            "Epochs by layer: dependencies unknown",
+            "33 / 7 / 2,914 / 5 / 11 / 18",
+            by_layer("unknown"),
+            by_layer("auto"),
+        ),
+        (
+            "Epochs by layer: soft thresholds",
+            "9 / 11,595 / 207,016 / 16,035 / 5,480 / 3,785",
+            by_layer("soft"),
+        ),
+        ("Errors on the targets: known / unknown", "0 / 0", hard, wrong("auto")),
+        ("Errors on the targets: soft thresholds", "0", wrong("soft")),
+        (
+            "Errors of backprop: six-layer wiring, column only",
+            "96",
+            last("six-layer wiring"),
+            last("column alone"),
+        ),
+        (
+            "Errors of backprop: hidden layers of 17 and 12",
+            "several hundred",
+            last("2-17-12"),
+            last("both alone"),
+        ),
+        ("Errors of backprop: hidden layers of 22 and 16", "32", last("2-22-16")),
+        (
+            f"Epochs for bank: its {len(added)} concepts after column / all {len(bank)}",
+            "6 concepts, easily",
+            transfer("known"),
+            transfer("auto"),
+        ),
+        ("Gates / wires: deep circuit", "7 / 15", *circuit_size("deep")),
+        ("Gates / wires: flat circuit", "9 / 25", *circuit_size("flat")),
+    ]
+    x = np.linspace(0, long, 11)[1:]
+    lines = {name: (x, np.mean(found[name], axis=0)) for name in networks}
+    plot = Plot("Backprop on the targets alone", "epochs", "errors in 2,704 pairs", lines)
+    figures = [Figure(*row)._replace(format=".0f") for row in rows]
+    return Report("Utgoff, Stracuzzi and Cochran: many-layered learning", figures, [plot])
