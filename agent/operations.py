@@ -10,13 +10,13 @@ from typing import Any
 
 import numpy as np
 
-from agent import protocol
+from agent import limits, protocol
 from agent.errors import AgentError
 from agent.graph import explain as explaining
 from agent.graph import snapshot as drawing
 from agent.graph.graph import Graph
 from agent.inputs.table import Table, column, named
-from agent.inputs.target import KINDS
+from agent.inputs.target import KINDS, Target
 from agent.predictions import stack
 from agent.protocol import Message, describe
 
@@ -58,6 +58,7 @@ def learn_many(
     labels = [None] * table.size if y is None else column(y, "y")
     if len(labels) != table.size:
         raise AgentError("bad_request", f"X has {table.size} rows but y has {len(labels)} labels")
+    _require_room(table.size, _outputs(found.target, kind, labels))
     outputs = yield from _sliced(table.size, lambda a, b: found.learn(table, labels, a, b, kind))
     return found.target.answers(outputs)
 
@@ -66,6 +67,7 @@ def predict_many(
     graph: Graph, concept: Any, X: Any, horizon: Any = None
 ) -> Generator[None, None, Message]:
     found, table, horizon = graph.get(concept), Table.parse(X), _horizon(horizon) or "steady"
+    _require_room(table.size, _outputs(found.target, None, []))
     outputs = yield from _sliced(table.size, lambda a, b: found.predict(table, a, b, horizon))
     return found.target.answers(outputs)
 
@@ -147,6 +149,23 @@ def _sliced(
             yield
             began = time.perf_counter()
     return stack(outputs) if outputs else np.zeros((0, 0))
+
+
+def _outputs(target: Target, kind: str | None, labels: Any) -> int:
+    """How many each row may have, once the new classes among these labels are in."""
+    kind = target.kind or kind
+    if kind == "features":
+        return limits.CLASSES
+    if kind == "number" or len(labels) * limits.CLASSES <= limits.ANSWERS:
+        return max(2, len(target.classes))
+    types = (str, bool, int, float) if kind else (str, bool)
+    labels = np.unique(labels).tolist() if isinstance(labels, np.ndarray) else labels
+    classes = {*target.classes, *(label for label in labels if type(label) in types)}
+    return max(2, min(len(classes), limits.CLASSES))
+
+
+def _require_room(rows: int, outputs: int) -> None:
+    limits.require(rows * outputs, limits.ANSWERS, "outputs in one reply")
 
 
 def _kind(kind: Any) -> str | None:
