@@ -99,9 +99,13 @@ class Agent(Api):
         self.core = Core(None if state is None else Path(state).expanduser())
         self._lock = threading.Lock()
         self._closed = False
+        self._owner = None if state is None else os.getpid()
 
     def call(self, request: Message) -> Any:
         parsed = Request.parse(protocol.pack({"v": protocol.VERSION, **request}))
+        if self._owner not in (None, os.getpid()):
+            message = "a durable agent cannot be shared by forking; serve it, and use a Client"
+            raise AgentError("conflict", message)
         with self._lock:
             if self._closed:
                 raise AgentError("unreachable", "this agent has been closed")
@@ -110,6 +114,6 @@ class Agent(Api):
 
     def close(self) -> None:
         with self._lock:
-            if not self._closed:
+            if not self._closed and self._owner in (None, os.getpid()):
                 self._closed = True
                 self.core.close()

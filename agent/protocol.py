@@ -1,10 +1,11 @@
 """Requests and replies as msgpack. docs/protocol.md is the authority on their fields."""
 
 import datetime
+import itertools
 import math
 import numbers
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
@@ -20,6 +21,7 @@ Message = dict[str, Any]
 
 _UNSUPPORTED = 1  # The extension type that stands in for a value that the wire cannot carry.
 _ITEMS = 1 << 20  # The longest list or map that is decoded.
+_CONTAINERS = 1 << 21
 _SUCCESS = msgpack.packb({"ok": True, "value": None})[:-1]
 _RETRY_BYTES = 17  # The most that `as_retry` adds.
 _DTYPE = re.compile(r"[<>|=]?(b1|[iu][1248]|f[248])|bool|u?int(8|16|32|64)|float(16|32|64)")
@@ -98,7 +100,21 @@ def as_retry(frame: bytes, seconds: float) -> bytes:
 
 def unpack_value(frame: bytes) -> Any:
     longest = min(len(frame), _ITEMS)
-    return msgpack.unpackb(frame, strict_map_key=False, max_array_len=longest, max_map_len=longest)
+    hooks = _counting_hooks() if len(frame) > _CONTAINERS else {}
+    return msgpack.unpackb(
+        frame, strict_map_key=False, max_array_len=longest, max_map_len=longest, **hooks
+    )
+
+
+def _counting_hooks() -> dict[str, Callable[..., Any]]:
+    """One byte of msgpack can become a map of seventy, so a long frame's are counted."""
+    count = itertools.count(1)
+
+    def counted(container: Any) -> Any:
+        limits.require(next(count), _CONTAINERS, "lists and maps in one request")
+        return container
+
+    return {"list_hook": counted, "object_hook": counted}
 
 
 def unpack(frame: bytes) -> Message:

@@ -54,6 +54,7 @@ class Client(Api):
         self._key = Key.load(Path(key).expanduser()) if key else None
         self.endpoint, self.timeout = endpoints.resolve(endpoint), timeout
         self._id, self._numbers = secrets.token_hex(12), itertools.count(1)
+        self._process = os.getpid()
         self._flights: dict[int, Flight] = {}  # By seq.
         self._lock = threading.RLock()
         self._connection: Connection | None = Connection(self.endpoint, self._key)
@@ -94,6 +95,8 @@ class Client(Api):
     def _send(self, request: Message, after: int | None = None) -> int:
         if self._closed:
             raise AgentError("unreachable", "this client has been closed")
+        if self._process != os.getpid():  # After a fork, writes would pass for the parent's.
+            self._id, self._process, self._connection = secrets.token_hex(12), os.getpid(), None
         seq = next(self._numbers)
         names = {"v": protocol.VERSION, "client": self._id, "seq": seq}
         names["oldest"] = next(iter(self._flights), seq)

@@ -1,5 +1,6 @@
 """One connection to a daemon. It never reconnects, so a reply is never mistaken for another's."""
 
+import os
 import secrets
 import time
 import weakref
@@ -45,7 +46,7 @@ class Connection:
         address = f"inproc://monitor-{secrets.token_hex(8)}"
         events = _FAILURES | zmq.EVENT_HANDSHAKE_SUCCEEDED
         self._monitor: zmq.Socket = self._socket.get_monitor_socket(events, address)
-        self.close = weakref.finalize(self, _close, self._socket, self._monitor)
+        self.close = weakref.finalize(self, _close, self._socket, self._monitor, os.getpid())
         self.close.atexit = False
         self.is_open = False
         try:
@@ -88,9 +89,9 @@ class Connection:
             return None
 
 
-def _close(socket: zmq.Socket, monitor: zmq.Socket) -> None:
+def _close(socket: zmq.Socket, monitor: zmq.Socket, owner: int) -> None:
     """In this order: an event for a closed monitor would block all of ZeroMQ in this process."""
-    if not socket.closed:
+    if os.getpid() == owner and not socket.closed:
         socket.disable_monitor()
         monitor.close(linger=0)
         socket.close()

@@ -142,7 +142,12 @@ def locked(folder: Path) -> Iterator[None]:
         except BlockingIOError:
             message = f"another agent is using {folder}; stop it, or choose another state folder"
             raise AgentError("conflict", message) from None
-        yield
+        owner = os.getpid()
+        try:
+            yield
+        finally:
+            if os.getpid() == owner:  # Closing is not enough while a forked child lives.
+                fcntl.flock(lock, fcntl.LOCK_UN)
 
 
 def check_format(found: int, path: Path) -> None:

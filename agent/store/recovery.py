@@ -10,6 +10,7 @@ from typing import NamedTuple
 import structlog
 
 from agent.errors import AgentError
+from agent.learners import registry
 from agent.requests import Request
 from agent.store.contents import Contents
 from agent.store.database import Damage, Database
@@ -43,8 +44,10 @@ def _replay(database: Database, contents: Contents, skipped: set[int]) -> int | 
         if number in skipped:
             contents.graph.report("skipped", "", write=number)
         else:
+            request = Request.parse(frame)
+            registry.find(request.fields.get("learner", "auto"))  # It may need installing.
             try:
-                outcome = finish(contents.apply(Request.parse(frame)))
+                outcome = finish(contents.apply(request))
             except _CIRCUMSTANCES:
                 raise
             except Exception:

@@ -2,7 +2,9 @@
 
 import contextlib
 import itertools
+import os
 import time
+import weakref
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -49,7 +51,8 @@ class Store:
             stack.callback(self._database.close)
             self._writer = Writer(self._database)
             stack.callback(self._writer.close)
-            self._resources = stack.pop_all()
+            self._release = weakref.finalize(self, _release, stack.pop_all(), os.getpid())
+            self._release.atexit = False
         self._allowance = REPLAY_SECONDS
         self._checkpoint_bytes = 0  # Of the last one, without its replies.
         self._on_probation = bool(self._skipped)  # No write is tried until a checkpoint succeeds.
@@ -141,9 +144,17 @@ class Store:
 
     def close(self) -> None:
         """End with a checkpoint. If that fails, the journal still has every write."""
-        with self._resources:
+        try:
             if not self._torn and (failure := finish(self._checkpoint(wait=True)).exception()):
                 log.warning("the last checkpoint could not be written", cause=repr(failure))
+        finally:
+            self._release()
+
+
+def _release(resources: contextlib.ExitStack, owner: int) -> None:
+    """A forked child must not close the file: SQLite would remove the log that its parent uses."""
+    if os.getpid() == owner:
+        resources.close()
 
 
 def restore(backup: Path, folder: Path) -> int:

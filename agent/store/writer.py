@@ -40,20 +40,24 @@ class Writer:
 
     def close(self) -> None:
         self._commits.put(None)
-        self._thread.join()
+        if self._thread is not threading.current_thread():  # The collector may run on any.
+            self._thread.join()
 
     def _run(self) -> None:
         while commit := self._commits.get():
-            with self._lock:
-                changes, self._open = self._open, []
-            if not self.failure:
-                try:
-                    with self._database.transaction():
-                        for change in changes:
-                            change()
-                except Exception as error:
-                    self.failure = error
+            self._commit()
             if self.failure:
                 commit.set_exception(self.failure)
             else:
                 commit.set_result(None)
+
+    def _commit(self) -> None:
+        with self._lock:
+            changes, self._open = self._open, []
+        if not self.failure:
+            try:
+                with self._database.transaction():
+                    for change in changes:
+                        change()
+            except Exception as error:
+                self.failure = error

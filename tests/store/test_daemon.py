@@ -5,11 +5,13 @@ import itertools
 import resource
 import signal
 import subprocess
+import sys
 import threading
 
 import numpy as np
 import pytest
 
+from agent import Agent
 from clients import AgentError, AsyncClient, Client
 from tests.daemons import COMMAND, ROOT, Daemon
 from tests.soak import kills
@@ -59,6 +61,34 @@ def test_two_daemons_never_share_a_folder(shared_daemon, folder):
     arguments = ["serve", "--state", shared_daemon.state, "--bind", f"ipc://{folder}/socket"]
     done = subprocess.run([*COMMAND, *arguments], cwd=ROOT, capture_output=True, text=True)
     assert done.returncode == 1 and "another agent is using" in done.stderr
+
+
+FORKING = """
+import os, sys
+from agent import Agent, AgentError
+from clients import Client
+
+client, agent = Client(sys.argv[1]), Agent(sys.argv[2])
+for api in (client, agent):
+    api.define("c", learner="autostep")
+if not os.fork():
+    client.learn("c", [1.0], 1.0)
+    try:
+        agent.stats()
+    except AgentError:
+        del agent, api
+        sys.exit(7)
+assert os.waitstatus_to_exitcode(os.wait()[1]) == 7
+for api in (client, agent):
+    api.learn("c", [1.0], 1.0)
+os._exit(0)
+"""
+
+
+def test_a_forked_child_does_its_parent_no_harm(client, tmp_path):
+    subprocess.run([sys.executable, "-c", FORKING, client.endpoint, tmp_path], cwd=ROOT, check=True)
+    with Agent(tmp_path) as agent:
+        assert (client.stats("c")["examples"], agent.stats("c")["examples"]) == (2, 1)
 
 
 def test_the_source_of_a_batch_may_use_the_same_client(client):

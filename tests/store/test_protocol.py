@@ -52,6 +52,15 @@ def test_a_daemon_answers_odd_requests_as_an_agent_does(folder):
         lambda api: api.learn("c", {"a": "t" * limits.MESSAGE_BYTES}, 1.0),
         lambda api: api.learn("c", {"a": 10 * limits.MAGNITUDE}, 1.0),
         lambda api: api.call({"op": "teach", "examples": [0] * (2**20 + 1)}),
+        lambda api: api.call({"op": "teach", "examples": [[{}] * 2**20] * 3}),
+        lambda api: api.call(
+            {
+                "op": "learn_many",
+                "concept": "c",
+                "X": [{}] * 20_000,
+                "y": [*map(str, range(20_000))],
+            }
+        ),
     ],
 )
 def test_past_a_limit_is_refused(client, call):

@@ -265,3 +265,18 @@ def test_a_forgotten_write_or_client_is_told_so(agent, tmp_path, monkeypatch):
         written(later, "b", 2, after=1)
         written(later, "new", 1, retry=0)
         assert later.stats("c")["examples"] == 7
+
+
+def test_an_agent_that_was_never_closed_frees_its_folder(tmp_path):
+    Agent(tmp_path).learn("c", [1.0], 1.0)
+    with Agent(tmp_path) as later:
+        assert later.stats("c")["examples"] == 1
+
+
+def test_a_missing_learner_stops_the_start_and_loses_nothing(agent, tmp_path, monkeypatch):
+    folder = crashed(tmp_path / "state")
+    with monkeypatch.context() as patch:
+        patch.delitem(registry.LEARNERS, "autostep")
+        assert "autostep" in str(refusal(Agent, folder))
+    with Agent(folder) as later:
+        assert later.stats("c")["learner"] == "autostep"
