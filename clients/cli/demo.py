@@ -23,7 +23,7 @@ from clients.cli.teach import Meter, count_exact
 PLAN = {
     "cards": (20_000, "33 ideas about two cards, each built on simpler ones"),
     "drift": (30_000, "a sum whose few relevant weights keep flipping"),
-    "geoff": (300_000, "hidden features to find, under drifting weights"),
+    "geoff": (150_000, "hidden features to find, under drifting weights"),
     "shifted": (60_000, "ten classes whose names move on every 5,000"),
 }
 BARS, POINTS = "▁▂▃▄▅▆▇█", 12
