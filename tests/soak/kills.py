@@ -5,8 +5,8 @@ others share concepts, which must end with exactly the examples that were acknow
 """
 
 import itertools
+import multiprocessing
 import random
-import sys
 import threading
 import time
 from collections import Counter
@@ -16,16 +16,28 @@ import numpy as np
 
 from agent import Agent
 from clients import Client
-from tests.daemons import Daemon
+from tests.soak import hasty
 
-# Checkpoints a hundred times as often, some of them streamed, so that kills land in them.
-HASTY = """
-from agent.store import store
-store.REPLAY_SECONDS = store.LONGEST_REPLAY_SECONDS = 0.02
-store.AT_ONCE_BYTES = 100_000
-from clients.cli import main
-main()
-"""
+FORKS = multiprocessing.get_context("forkserver")
+FORKS.set_forkserver_preload(["tests.soak.hasty"])
+
+
+def started(folder):
+    """The daemon's process, once it is ready."""
+    (folder / "log").write_text("")
+    process = FORKS.Process(target=hasty.serve, args=(folder,), daemon=True)
+    process.start()
+    while '"ready"' not in (log := (folder / "log").read_text()):
+        assert process.is_alive(), log
+        time.sleep(0.01)
+    return process
+
+
+def kill(process, folder):
+    log = (folder / "log").read_text()
+    assert process.is_alive() and '"error"' not in log, log
+    process.kill()
+    process.join()
 
 
 def lone_step(api, step):
@@ -49,37 +61,35 @@ def shared_step(api, step):
 
 
 def run(folder, rounds):
-    chance, stop, restarts = random.Random(0), threading.Event(), []
+    chance, stop, endpoint = random.Random(0), threading.Event(), f"ipc://{folder}/socket"
 
     def write(step):
-        with Client(daemon.endpoint, timeout=120) as client:
+        with Client(endpoint, timeout=120) as client:
             steps = itertools.takewhile(lambda _: not stop.is_set(), itertools.count())
             return [step(client, number) for number in steps]
 
-    with Daemon(folder, command=[sys.executable, "-c", HASTY]) as daemon:
-        with Client(daemon.endpoint, timeout=120) as client:
-            client.define("lone", "number")  # First, so that it has no older concept to read.
-            for name in ("wide", "narrow0", "narrow1"):
-                client.define(name, learner="autostep")
-        with ThreadPoolExecutor(4) as pool:
-            lone, *others = (pool.submit(write, step) for step in [lone_step, *[shared_step] * 3])
-            try:
-                for _ in range(rounds):
-                    time.sleep(chance.uniform(0.1, 0.7))
-                    daemon.kill()
-                    began = time.monotonic()
-                    daemon.start()
-                    restarts.append(time.monotonic() - began)
-            finally:
-                stop.set()
-        daemon.kill()
+    process = started(folder)
+    with Client(endpoint, timeout=120) as client:
+        client.define("lone", "number")  # First, so that it has no older concept to read.
+        for name in ("wide", "narrow0", "narrow1"):
+            client.define(name, learner="autostep")
+    with ThreadPoolExecutor(4) as pool:
+        lone, *others = (pool.submit(write, step) for step in [lone_step, *[shared_step] * 3])
+        try:
+            for _ in range(rounds):
+                time.sleep(chance.uniform(0.1, 0.7))
+                kill(process, folder)
+                process = started(folder)
+        finally:
+            stop.set()
+    kill(process, folder)
     acknowledged = sum((step for other in others for step in other.result()), Counter())
     straight = Agent()
     straight.define("lone", "number")
     for step, answers in enumerate(lone.result()):
         assert answers == lone_step(straight, step), f"step {step} differs"
-    with Agent(daemon.state) as agent:
+    with Agent(folder / "state") as agent:
         assert {name: agent.stats(name)["examples"] for name in acknowledged} == acknowledged
         assert acknowledged and agent.stats("lone") == straight.stats("lone")
         examples = agent.stats()["examples"]
-    return {"kills": rounds, "examples": examples, "slowest restart": round(max(restarts), 1)}
+    return {"kills": rounds, "examples": examples, "steps compared": step + 1}

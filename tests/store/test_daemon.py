@@ -14,11 +14,12 @@ import pytest
 from agent import Agent
 from clients import AgentError, AsyncClient, Client
 from tests.daemons import COMMAND, ROOT, Daemon
-from tests.soak import kills
 
 
 def test_kills_lose_and_double_nothing(folder):
-    kills.run(folder, rounds=2)
+    from tests.soak import kills  # Which loads the kernels.
+
+    kills.run(folder, rounds=5)
 
 
 def test_a_full_disk_gives_errors_and_loses_nothing(folder):
