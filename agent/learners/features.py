@@ -112,7 +112,7 @@ def _run(
     scratch: np.ndarray,
     responses: np.ndarray,
 ) -> None:
-    """Besides its gradient, a feature f follows pull ((0.2 - f) + (0.2 - the row's mean f))."""
+    """Unsupervised: a bias follows 0.2 - its feature, and all weights 0.2 - the mean feature."""
     activations, deltas, inputs = scratch[0], scratch[1], signals.shape[1]
     for row in range(len(signals)):
         copy(signals[row], activations)
@@ -128,8 +128,10 @@ def _run(
             crowd += activations[inputs + unit] / len(pulls)
         for unit in range(len(network.units)):
             if unit < len(pulls):
-                shortfall = 2 * ACTIVE - activations[inputs + unit] - crowd
-                amount = feature_step * deltas[inputs + unit] + pulls[unit] * shortfall
+                bias = network.units[unit, 2]
+                network.weights[bias] += pulls[unit] * (ACTIVE - activations[inputs + unit])
+                amount = feature_step * deltas[inputs + unit]
+                amount += pulls[unit] * (ACTIVE - crowd) / (1 + inputs)
             else:
                 amount = min(step / mean_power[0], 1 / now) * deltas[inputs + unit]
             if amount != 0:

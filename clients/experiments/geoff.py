@@ -1,7 +1,5 @@
 """Sutton's four solutions to stationary GEOFF, and then the nonstationary challenge."""
 
-from collections.abc import Iterator
-from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -14,7 +12,7 @@ from clients.experiments.report import Figure, Plot, Report, curve
 Options = dict[str, Any]
 
 SEARCH = {"replace": 0.005}  # Mahmood and Sutton's rate.
-UNSUPERVISED = {"unsupervised": 0.01, **SEARCH}
+UNSUPERVISED = {"unsupervised": 0.3, **SEARCH}
 BACKPROP = {
     "learner": "backprop",
     "layers": [100],
@@ -69,36 +67,29 @@ def comparisons(wide: int) -> list[Comparison]:
     ]
 
 
-def trial(examples: int, task: Options, options: Options, seed: int) -> np.ndarray:
-    """The mean squared error in each hundredth of the run. Bits are shown as -1 and 1."""
-    stream = streams.geoff(seed, examples, **task)
-
-    def signed() -> Iterator[tuple[np.ndarray, ...]]:
-        return ((2 * X - 1, *rest) for X, *rest in stream.generate())
-
-    found = errors(defined("geoff", options, seed), replace(stream, generate=signed))
-    return found.reshape(100, -1).mean(axis=1)
+def trial(examples: int, comparison: Comparison, seed: int) -> dict[str, np.ndarray]:
+    """Each learner's mean squared error in each chunk. Bits are shown as -1 and 1."""
+    learners = {**comparison.learners, "auto": {}}
+    agents = {name: defined("geoff", options, seed) for name, options in learners.items()}
+    found = [
+        [errors(agent, "geoff", [(2 * X - 1, y)]).mean() for agent in agents.values()]
+        for X, y in streams.geoff(seed, examples, **comparison.task).chunks()
+    ]
+    return dict(zip(agents, np.transpose(found), strict=True))
 
 
 def run(lab: Lab) -> Report:
-    compared = comparisons(lab.size(1000, 200))
-    lengths = [lab.size(100_000, 10_000)] * 4 + [lab.size(500_000, 10_000)]
-    runs = {
-        (one.title, name): (length, one.task, options)
-        for one, length in zip(compared, lengths, strict=True)
-        for name, options in {**one.learners, "auto": {}}.items()
-    }
-    # Comparisons share some of their runs, and each of those is made once.
-    found = lab.over_seeds(3, {repr(run): partial(trial, *run) for run in runs.values()})
+    compared, trials = comparisons(lab.size(1000, 200)), {}
+    for one in reversed(compared):
+        examples = lab.size(100_000 if one.task else 500_000, 5000)
+        trials[one.title] = partial(trial, examples, one)
+    found = lab.over_seeds(3, trials)
     report = Report("Sutton: finding features online (MSE over the last fifth of each run)", [])
-    for one, length in zip(compared, lengths, strict=True):
-        results = {
-            name: np.array(found[repr(runs[one.title, name])]) for name in [*one.learners, "auto"]
-        }
-        *ours, auto = (seeds[:, -20:].mean(axis=1) for seeds in results.values())
+    for one in compared:
+        seeds = found[one.title]
+        last = np.array([[mse[-len(mse) // 5 :].mean() for mse in s.values()] for s in seeds])
         name = f"{one.title}: {' / '.join(one.learners)}"
-        report.figures.append(Figure(name, one.paper, np.transpose(ours).tolist(), auto.tolist()))
-        x = np.linspace(0, length, 51)[1:]
-        lines = {name: (x, curve(seeds)[1]) for name, seeds in results.items()}
-        report.plots.append(Plot(one.title, "examples", "MSE", lines, "y"))
+        report.figures.append(Figure(name, one.paper, last[:, :-1].tolist(), last[:, -1].tolist()))
+        curves = {name: curve([s[name] for s in seeds], lab.size(50, 5)) for name in seeds[0]}
+        report.plots.append(Plot(one.title, "thousands of examples", "MSE", curves, "y"))
     return report

@@ -32,7 +32,7 @@ class Split(NamedTuple):
         """The paper's network: sigmoids, a tenth as many hidden as input and output units."""
         lines = sum(len(set(column) - {None}) for column in zip(*self.train, strict=True))
         shape = {"layers": [max(1, round(lines / 10))], "activation": "sigmoid", "loss": "squared"}
-        return {"learner": "backprop", "step": 0.5, "scale": False, "seed": 0, **shape, **options}
+        return {"learner": "backprop", "step": 2.0, "scale": False, "seed": 0, **shape, **options}
 
     def accuracy(self, agent: Agent) -> float:
         answers = agent.predict_many("c", [row[:-1] for row in self.test]).values
@@ -116,7 +116,7 @@ def run(lab: Lab) -> Report:
         ("Accuracy", "backprop a little higher", ".1%"),
         ("Observations needed", "1 : 10-1,000 : 1", ",.0f"),
         ("Work per observation", "batch far the dearest", ",.0f"),
-        ("Total work, thousands", "backprop far more", ",.0f"),
+        ("Total work, thousands", "backprop far more", ",.1f"),
     ]
     for index, (measure, paper, format) in enumerate(claims):
         for name in tables:

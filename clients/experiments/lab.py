@@ -2,6 +2,7 @@
 
 import multiprocessing
 import operator
+import os
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
@@ -13,7 +14,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from agent import Agent
-from streams import Stream
+from streams.base import Chunk
 
 Key = TypeVar("Key", bound=Hashable)
 Size = TypeVar("Size")
@@ -51,6 +52,7 @@ def processes(count: int | None) -> Iterator[Map]:
     if count == 1:
         yield map
         return
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # The processes fill the cores already.
     pool = ProcessPoolExecutor(count, multiprocessing.get_context("spawn"))
     try:
         yield pool.map
@@ -65,11 +67,11 @@ def defined(concept: str, options: Mapping[str, Any], seed: int) -> Agent:
     return agent
 
 
-def errors(agent: Agent, stream: Stream) -> np.ndarray:
-    """Teach a stream, and return each example's squared error, or 1 for each wrong class."""
+def errors(agent: Agent, concept: str, chunks: Iterable[Chunk]) -> np.ndarray:
+    """Teach a concept, and return each example's squared error, or 1 for each wrong class."""
     found = []
-    for X, y in stream.chunks():
-        values = agent.learn_many(stream.concept, X, y).values
+    for X, y in chunks:
+        values = agent.learn_many(concept, X, y).values
         found.append((np.nan_to_num(values) - y) ** 2 if y.dtype == float else values != y)
     return np.concatenate(found).astype(float)
 

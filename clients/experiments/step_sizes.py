@@ -17,7 +17,7 @@ RELEVANT_STEPS = (0.05, 0.075, 0.1, 0.13, 0.16, 0.2, 0.25)
 
 def tracking_error(examples: int, options: dict[str, Any], seed: int) -> float:
     """The mean squared error over the last third."""
-    found = errors(defined("drift", options, seed), streams.drift(seed, examples))
+    found = errors(defined("drift", options, seed), "drift", streams.drift(seed, examples).chunks())
     return found[-examples // 3 :].mean()
 
 
