@@ -152,6 +152,10 @@ class Backprop(Networked):
         self.fit(objective, max(1, min(self.settings["epochs"], affordable)))
         self._count(objective.presentations)
 
+    @property
+    def row_work(self) -> int:
+        return 3 * len(self.network.weights) * (self.settings["training"] == "batch")
+
     def fit(self, objective: Objective, epochs: int) -> None:
         """Change the network's weights, in at most so many passes over a batch."""
         cycle(objective, self.network.weights, epochs, self.settings["step"])

@@ -33,7 +33,7 @@ class Features(Networked):
     """Static threshold units, which search, gradients and unsupervised learning may improve."""
 
     options: ClassVar[Mapping[str, Option]] = {
-        "units": Option(100, "The number of features.", 1, 10_000),
+        "units": Option(100, "The number of features.", 1, 4096),
         "step": Option(0.1, "The head's step size, times the mean of |features|^2."),
         "replace": Option(
             0.0, "Generate and test: the share replaced with each example.", high=0.02

@@ -13,6 +13,8 @@ from agent.learners.options import Option
 from agent.learners.parts.paced import EVERY, Paced, kept_rows
 from agent.state import grown
 
+VALUE_WORK = 64  # Sorting and counting one value takes about as long as so many multiplications.
+USUAL_DEPTH = 16
 PRIOR = 0.5  # Rows that a node borrows from its parent's shares, so that no class gets 0.
 
 # A row takes the first branch whose column lies in (low, high]. With NaN bounds, any row does.
@@ -58,10 +60,14 @@ class Id3(Paced):
         _descend(self.tree, values, reached)
         return self.shares[reached]
 
+    @property
+    def row_work(self) -> int:
+        return VALUE_WORK * USUAL_DEPTH * len(self.context.columns)
+
     def review(self) -> None:
         """Grow the tree, breadth first."""
         values, targets = self.kept()
-        labels, limit = targets.astype(np.int64), self.spent + self.allowance // 16
+        labels, limit = targets.astype(np.int64), self.spent + self.allowance // VALUE_WORK
         tests, members, shares = [(0, 0.0, 0.0)], [np.arange(len(labels))], list[np.ndarray]()
         priors, children = [np.full(self.context.outputs, 1 / self.context.outputs)], []
         for rows, prior in zip(members, priors, strict=True):

@@ -8,7 +8,7 @@ import numpy as np
 from agent import limits
 from agent.kernels import kernel, part
 from agent.learners.contract import Context, Edge, Node
-from agent.learners.options import Option, settle
+from agent.learners.options import Option
 from agent.learners.parts.scaled import Scaled
 from agent.state import grown
 
@@ -113,9 +113,6 @@ class Autostep(Linear):
         "meta_step": Idbd.options["meta_step"],
         **_SHARED,
     }
-
-    def __init__(self, context: Context, **given: Any) -> None:
-        super().__init__(context, **settle("autostep", self.options, given))
 
 
 @kernel

@@ -18,6 +18,7 @@ SPREAD = 0.5  # The standard deviation of new weights.
 MARGIN = 0.1  # By which the right output should beat the best other.
 JUGGLE = 100  # Evaluations between shuffles of the strings.
 FIRST_STAGE = 3  # Staged training starts with this many of the shortest lengths, as in the paper.
+STEP_WORK = 100  # What a row costs beside its weights, in multiplications.
 WARM_UP = 10  # Where there are no strings, the first tenth of the rows only sets the state.
 CONTRAST = 4.0  # Probabilities are in proportion to exp(CONTRAST output).
 
@@ -87,7 +88,7 @@ class Recurrent(Networked):
             return
         lengths = sorted({len(string) for string in strings})
         wanted = self.settings["evaluations"] * (self.examples - self.reviewed)
-        left = min(wanted, self.allowance // (len(labels) * (len(self.climber) + 100)))
+        left = min(wanted, self.allowance // (len(labels) * (len(self.climber) + STEP_WORK)))
         while left > 0:
             if 0 < self.settings["restart"] <= self.age:
                 self.climber = random.normal(0, SPREAD, len(self.climber))
@@ -106,6 +107,10 @@ class Recurrent(Networked):
                 self.stage += 1
         if whole.mistakes(self.climber) <= mistakes:
             self.network.weights[:], self.memory = self.climber, whole.run(self.climber)[1]
+
+    @property
+    def row_work(self) -> int:
+        return JUGGLE * (len(self.climber) + STEP_WORK)
 
     def _climb(self, sequence: "_Sequence", count: int, random: np.random.Generator) -> None:
         mutation = self.settings["mutation"]

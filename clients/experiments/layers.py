@@ -85,7 +85,7 @@ def at_once(concept: Concept, epochs: int, options: dict[str, Any], seed: int) -
     agent, concept, found = defined(concept.name, options, seed), shuffled(concept, seed), []
     for epoch in range(1, epochs + 1):
         agent.learn_many(concept.name, concept.X, concept.y)
-        if epoch % (epochs // 10) == 0:
+        if epoch % max(1, epochs // 10) == 0:
             found.append(mistakes(agent, concept))
     return found
 
@@ -132,8 +132,8 @@ def run(lab: Lab) -> Report:
         "2-17-12": partial(at_once, both, long, {**few, "layers": [17, 12]}),
         "2-22-16": partial(at_once, both, long, {**few, "layers": [22, 16]}),
     }
-    trials["column alone"] = partial(at_once, cards[COLUMN], lab.size(20, 10), {})
-    trials["both alone"] = partial(at_once, both, lab.size(20, 10), {})
+    trials["column alone"] = partial(at_once, cards[COLUMN], lab.size(20, 1), {})
+    trials["both alone"] = partial(at_once, both, lab.size(20, 1), {})
     found = lab.over_seeds(3, trials | networks)
 
     def by_layer(mode: str) -> list[Any]:

@@ -20,7 +20,9 @@ def trial(images: Chunk, task: int, tasks: int, options: dict[str, Any], seed: i
     """Whether each answer was wrong, with a row for each task."""
     pixels = np.divide(images[0], images[0].max(), dtype=np.float32)
     stream = streams.shifted(seed, task * tasks, data=(pixels, images[1]), task=task)
-    return errors(defined("shifted", options, seed), "shifted", stream.chunks()).reshape(tasks, task)
+    return errors(defined("shifted", options, seed), "shifted", stream.chunks()).reshape(
+        tasks, task
+    )
 
 
 def run(lab: Lab) -> Report:

@@ -52,7 +52,9 @@ class Paced(Learner):
     def learn(self, rows: Rows, targets: np.ndarray) -> np.ndarray:
         outputs, start = [], 0
         while start < rows.size:
-            due = self.reviewed + (self.every or max(1, min(self.reviewed, self.rows) // 8))
+            kept = min(self.reviewed, self.rows)
+            wait = max(1, self.every or kept // 8, kept * self.row_work // ROW_WORK)
+            due = self.reviewed + wait
             piece = slice(start, min(rows.size, start + due - self.examples))
             outputs.append(self.run(rows.values[piece], targets[piece]))
             if self.rows:
@@ -84,6 +86,11 @@ class Paced(Learner):
         """Random numbers that follow from the seed and from what has been learned so far."""
         sizes = len(self.context.columns), len(self.context.classes)
         return np.random.default_rng([self.seed, self.examples, *sizes])
+
+    @property
+    def row_work(self) -> int:
+        """The least that a review spends on each kept row. It waits until it can afford that."""
+        return 0
 
     @property
     def allowance(self) -> int:
