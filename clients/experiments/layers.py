@@ -111,7 +111,7 @@ def run(lab: Lab) -> Report:
     added = [name for name in bank if name not in column]
     most, long = lab.size((100, 500), (10, 10))
     trials: dict[Any, Any] = {
-        mode: partial(teach, cards, column + added, mode, most)
+        mode: partial(teach, cards, column + added, mode, 10 if mode == "auto" else most)
         for mode in ("unknown", "soft", "known", "auto")
     }
     for mode, (name, circuit) in product(
