@@ -134,7 +134,7 @@ class Auto(Learner):
         """Against a rule that errs, the network gets a fifth of each doubling of the examples."""
         rule, examples = self._rule, self._examples
         if self._answering:
-            flawless = rule.streak >= FLAWLESS and rule.is_precise
+            flawless = rule.streak >= FLAWLESS and rule.progress.precise
             retrial = examples < 1.2 * (1 << examples.bit_length() - 1)
             self._asleep = flawless or (examples - self._since >= PATIENCE and not retrial)
             rule.watch()

@@ -21,7 +21,6 @@ REVIEW = 512  # Examples between looks at the library, at most.
 POOL = 512  # Units in one search. If there are more, they take turns.
 REST = 1 << 15  # Examples between fruitless searches, at most, unless they are costly:
 THRIFT = 200  # then they cost no more than this many multiplications an example.
-EVIDENCE = 8.0  # Bits that a unit must save over the constant to count as an explanation.
 PROVEN = 128  # Examples after which a unit need no longer pay for its bits against a rival.
 MASTERY, MASTERY_EACH = 300, 5  # Right answers in a row, and of each class among them.
 
@@ -36,7 +35,7 @@ class Progress:
     pool: int = 0  # and a checksum of the answering units that were then on offer.
     rest: int = 0  # Examples to let pass before mistakes bring on the next.
     bits: float = 0.0  # Of the unit.
-    saving: float = 0.0  # Bits, against the constant.
+    precise: bool = True  # Whether an answer that is no mistake is right, not just within noise.
     exact: bool = False  # Whether the unit had no errors on the buffer.
     work: int = 0
 
@@ -152,10 +151,9 @@ class Rule(Learner):
         if alarmed or provoked or news or (doubled and progress.answering):
             progress.searched, progress.pool = examples, checksum
             self._search(pool, thorough=bool(ids) or progress.answering or self.is_ahead())
-        if tally["examples"] >= tally["due"]:
-            tally["due"] = examples + min(max(examples // 8, 8), REVIEW)
-            if not progress.answering and not pool:
-                tally["due"] = examples + min(max(examples // 2, 16), REVIEW)
+        if examples >= tally["due"]:
+            wait = min(examples // 8, 16 + examples // 64) if pool else examples // 2
+            tally["due"] = examples + min(max(wait, 8), REVIEW)
         self._judge_mastery()
         return alarmed
 
@@ -183,9 +181,9 @@ class Rule(Learner):
             self._emit("drifted", dropped=first)
         error_bits = problem.error_bits(errors)
         progress.bits, progress.exact = problem.unit_bits(unit), error_bits < 1
-        progress.saving = problem.describe(()).length - progress.bits - error_bits
         if not unit.sharp:
             tally["tolerance"] = max(4 * middle(errors), problem.tolerance)
+            progress.precise = bool(tally["tolerance"] == problem.tolerance)
         if unit is not old:
             self._adopt(unit)
             self._recount()
@@ -222,7 +220,7 @@ class Rule(Learner):
             longest = float(self.examples)
         else:  # Where mistakes are rare, so is evidence, and each few may tip the balance.
             own, rival = self._errors()
-            hopeless = not self.is_precise or own > 1.25 * rival + 2
+            hopeless = not progress.precise or own > 1.25 * rival + 2
             share = min(max(1.0 if hopeless else 2 * rate, 0.05), 1.0)
             rest, longest = (
                 4 * progress.rest + 4,
@@ -230,8 +228,10 @@ class Rule(Learner):
             )
         progress.rest = int(min(rest, longest, max(REST, work // THRIFT)))
         progress.work += work
+        if not progress.precise:  # Every answer is a little wrong, so time alone is the cause.
+            progress.rest = max(progress.rest, min(self.examples // 4, ROWS) + 1)
         tally["rested"] = self.examples + progress.rest
-        tally["due_mistakes"] = tally["mistakes"] + max(1, mistakes // 4)
+        tally["due_mistakes"] = tally["mistakes"] + max(1, mistakes // 4) * progress.precise
 
     def _rivalled(self) -> np.ndarray:
         """The notes on rows that the rival answered, once past its beginnings."""
@@ -245,7 +245,7 @@ class Rule(Learner):
     def is_ahead(self) -> bool:
         """Whether the unit explains the buffer, and as well as the rival did at the time."""
         progress = self.progress
-        if not self.unit.terms or progress.saving < EVIDENCE:
+        if not self.unit.terms:
             return False
         notes = self._buffer.notes[: self._buffer.size]
         if progress.exact and notes["own"].max() <= self._tally["tolerance"]:
@@ -264,7 +264,7 @@ class Rule(Learner):
 
     def _judge_mastery(self) -> None:
         streak, ones, progress = self.streak, self._tally["streak_ones"], self.progress
-        varied = min(ones, streak - ones) >= MASTERY_EACH if self.unit.sharp else self.is_precise
+        varied = min(ones, streak - ones) >= MASTERY_EACH if self.unit.sharp else progress.precise
         if streak >= MASTERY and varied and progress.answering and not progress.mastered:
             progress.mastered = True
             self._emit("mastered", rule=drawing.written(self.unit))
@@ -282,11 +282,6 @@ class Rule(Learner):
     @property
     def streak(self) -> int:
         return int(self._tally["streak"])
-
-    @property
-    def is_precise(self) -> bool:
-        """Whether an answer that is no mistake is right, and not merely within the noise."""
-        return self.unit.sharp or self.progress.saving > 5 * self._buffer.size
 
     @property
     def _age(self) -> int:

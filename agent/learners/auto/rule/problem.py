@@ -13,7 +13,7 @@ from agent.learners.auto.rule.program import activations_of
 from agent.learners.auto.rule.units import Library, Term, Unit, lineage
 
 PARENTS = 12
-LAYER = 2  # Bits for each, which keeps the graph shallow.
+LAYER = 3  # Bits by which a unit must beat one that is a layer lower.
 CANDIDATES = 128  # Of more than these, only the most promising on their own are searched.
 TOLERANCE = 1e-3  # Of a number's spread: smaller errors cost next to nothing.
 SAMPLE = 64  # Rows from which wild values are told.
@@ -31,6 +31,11 @@ class Description(NamedTuple):
     length: float
     unit: Unit
     choice: Choice
+
+    def lead_over(self, other: "Description") -> float:
+        """In bits. Depth counts against a unit, but is no reason to prefer the constant."""
+        layers = other.unit.depth - self.unit.depth if self.unit.terms and other.unit.terms else 0
+        return other.length - self.length + LAYER * layers
 
 
 class Problem:
@@ -56,12 +61,16 @@ class Problem:
         self._space, self._system = np.empty((PARENTS + 5, len(y))), np.empty((PARENTS + 3,) * 2)
         self._table = np.empty(2 << len(y).bit_length(), np.int16)
         self._groups = np.empty((2, len(y)), np.int64)
+        self._depths: list[int] = []
+        self._costs: list[float] = []
         self._standardise_target()
         self._standardise_candidates(pool)
         if len(self.sources) > CANDIDATES:
             self._shortlist(kept)
         self.is_input = np.array([isinstance(source, Column) for source in self.sources], bool)
-        self._depths = [LAYER * getattr(source, "depth", 0) for source in self.sources]
+        self._depths = [
+            getattr(source, "depth", 0) for source in self.sources
+        ]
         self._costs = [self.edge + 2 + self._upkeep(source) for source in self.sources]
         self.costs = np.array(self._costs) + self._depths
 
@@ -95,7 +104,6 @@ class Problem:
         self.work += 8 * raw.size
 
     def _shortlist(self, kept: Collection[Column | Unit]) -> None:
-        self._depths, self._costs = [], []
         gains = self.gains(())
         gains[[source in kept for source in self.sources]] = np.inf
         best = np.sort(np.argsort(-gains, kind="stable")[:CANDIDATES])
@@ -109,14 +117,14 @@ class Problem:
             count = self._merge(chosen)
             data = self._z, self._tame, chosen, self._goal, self._tolerance
             loss = fitting.fit(*data, self._groups, count, self._space, self._system, weights)
-            self._fits[choice] = Fit(weights, loss, loss + self.cost(choice))
+            depth = max([self._depths[index] for index in choice], default=0)
+            self._fits[choice] = Fit(weights, loss, loss + self.cost(choice) + depth)
             self.work += len(self._y) * len(weights) + 6 * count * (len(weights) + 4) ** 2
         return self._fits[choice]
 
     def cost(self, choice: Choice) -> float:
         """The fewest bits that a unit on these parents can take."""
-        depth = max([self._depths[index] for index in choice], default=0)
-        return depth + sum([self._costs[index] for index in choice])
+        return sum([self._costs[index] for index in choice])
 
     def gains(self, choice: Choice) -> np.ndarray:
         """About how many bits of loss each candidate would save, if it joined these."""
@@ -161,9 +169,9 @@ class Problem:
         return fitting.merge(self._raw, self._z, chosen, self._goal, self._table, self._groups)
 
     def unit_bits(self, unit: Unit) -> float:
-        """Its numbers, a choice of each parent, its layers, and its retired parents."""
+        """Its numbers, a choice of each parent, and its retired parents."""
         upkeep = sum(map(self._upkeep, unit.parents))
-        return unit.bits + self.edge * len(unit.terms) + LAYER * unit.depth + upkeep
+        return unit.bits + self.edge * len(unit.terms) + upkeep
 
     def _upkeep(self, source: Column | Unit) -> float:
         """The bits of a parent, and of its ancestors, that no concept holds any longer."""

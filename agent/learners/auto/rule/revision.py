@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import entr
 
 from agent.learners.auto.rule import search
-from agent.learners.auto.rule.problem import Problem
+from agent.learners.auto.rule.problem import Description, Problem
 from agent.learners.auto.rule.units import Unit
 
 MARGIN = 0.5  # Bits by which a challenger must win.
@@ -48,12 +48,11 @@ def _challenge(
     places = {_concept(source): index for index, source in reversed([*enumerate(problem.sources)])}
     current = {places[key] for term in unit.terms if (key := _concept(term.source)) in places}
     found = search.shortest(problem, tuple(sorted(current)), thorough)
-    length = problem.unit_bits(unit) + problem.error_bits(errors)
-    if found.length < length - MARGIN - tenure or (
-        found.length < length - MARGIN and np.array_equal(problem.errors(found.unit), errors)
-    ):
+    held = Description(problem.unit_bits(unit) + problem.error_bits(errors), unit, ())
+    lead = found.lead_over(held) - MARGIN
+    if lead > tenure or (lead > 0 and np.array_equal(problem.errors(found.unit), errors)):
         return found.unit, found.length
-    return unit, length
+    return unit, held.length
 
 
 def _concept(source: object) -> object:

@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 import numpy as np
 
-from agent.learners.auto.rule.problem import PARENTS, Choice, Description, Problem
+from agent.learners.auto.rule.problem import LAYER, PARENTS, Choice, Description, Problem
 
 BRANCHES = 3  # Candidates fitted at each step, besides the best raw input.
 PATIENCE = 2  # Steps without gain.
@@ -21,14 +21,16 @@ def shortest(problem: Problem, current: Choice, thorough: bool) -> Description:
         search.climb(current, ())
         search.climb((), current)
     ranked = sorted(search.seen, key=lambda choice: (search.guide(choice), choice))
-    finalists = [(), current, ranked[0]]
+    finalists = [current, ranked[0]]
     if thorough:  # Wrong labels make the guide favour too many parents, so try each smaller size.
         by_size = {len(choice): choice for choice in reversed(ranked)}
         finalists += ranked[1:FINALISTS] + [by_size[k] for k in by_size if k < len(ranked[0])]
-    best = search.best_of(problem.describe(()), finalists)
+    # The constant competes last, since `lead_over` orders only the others consistently.
+    constant = problem.describe(())
+    best = search.best_of(constant._replace(length=constant.length + SLACK), finalists)
     while thorough and (better := search.best_of(best, search.neighbours(best.choice))) is not best:
         best = better
-    return best
+    return best if best.unit.terms and best.lead_over(constant) > 0 else constant
 
 
 class _Search:
@@ -91,9 +93,9 @@ class _Search:
 
     def best_of(self, best: Description, choices: list[Choice]) -> Description:
         for choice in choices:
-            if self._problem.cost(choice) < best.length:
+            if self._problem.cost(choice) < best.length + LAYER * (best.unit.depth - 1):
                 found = self._problem.describe(choice)
-                best = found if found.length < best.length else best
+                best = found if found.unit.terms and found.lead_over(best) > 1e-6 else best
         return best
 
 
