@@ -16,7 +16,7 @@ from agent.state import State
 
 # The rule's lead is the mistakes that it has saved, or the like for numbers. It takes over at
 # START and gives way below 0, so each turn that it did not earn costs about START mistakes.
-FLOOR, START, CEILING = -24.0, 2.0, 8.0
+FLOOR, START, CEILING = -100.0, 2.0, 8.0
 STRETCH = 128  # The network falls asleep only at multiples of this count of examples:
 FLAWLESS = 128  # after this many right answers in a row,
 PATIENCE = 1024  # or, where labels are noisy, after this many examples with the rule in front.
@@ -134,7 +134,7 @@ class Auto(Learner):
         """Against a rule that errs, the network gets a fifth of each doubling of the examples."""
         rule, examples = self._rule, self._examples
         if self._answering:
-            flawless = rule.streak >= FLAWLESS and rule.progress.precise
+            flawless = rule.streak >= FLAWLESS and rule.progress.precise and not rule.progress.runs
             retrial = examples < 1.2 * (1 << examples.bit_length() - 1)
             self._asleep = flawless or (examples - self._since >= PATIENCE and not retrial)
             rule.watch()

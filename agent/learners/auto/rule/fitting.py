@@ -11,6 +11,7 @@ from agent.kernels import kernel, part
 
 RIDGE = 1e-4  # Keeps the weights finite where the classes can be separated.
 STEPS = 25
+NOISE = 0.15  # The largest share of wrong labels that the ranking allows for.
 FENCE = 10.0  # A value is wild if it lies this many 10%-to-90% spans outside that span.
 BITS = 1 / math.log(2)  # In a nat.
 
@@ -154,23 +155,30 @@ def rank(
     system: np.ndarray,
     gains: np.ndarray,
 ) -> None:
-    """The bits that each candidate would save, to second order (Rao's score statistic)."""
+    """The bits that each candidate would save, to second order (Rao's score statistic).
+
+    The doubt left in the surest rows is put down to wrong labels, so they have little say.
+    """
     size, count, sums, slopes, curvatures = len(weights), len(y), space[-1], space[-2], space[-3]
     for i in range(count):
         space[size - 1, i] = 1.0
         for a in range(size - 1):
             space[a, i] = z[chosen[a], i]
     _combine(space, weights, count, sums)
-    typical = tolerance
-    for i in range(count if tolerance else 0):
+    typical, surest = tolerance, 0.0
+    for i in range(count):
         typical += min(abs(y[i] - sums[i]), 10.0) / count
+        surest = max(surest, abs(sums[i]))
+    noise = min(0.9 / (1 + math.exp(surest)), NOISE)
     for i in range(count):
         if tolerance:
             slopes[i] = min(max((y[i] - sums[i]) / typical, -3.0), 3.0) / typical
             curvatures[i] = 1 / typical**2
         else:
             share = 1 / (1 + math.exp(-sums[i]))
-            slopes[i], curvatures[i] = y[i] - share, share * (1 - share) + 1e-4
+            variance = share * (1 - share) + 1e-4
+            say = 1 - noise * (1 - noise) / variance
+            slopes[i], curvatures[i] = say * (y[i] - share), say * say * variance
     _normal_equations(space, size, count, RIDGE, system)
     pull, overlap = system[-1], system[-2]
     _forward(system, size, pull)

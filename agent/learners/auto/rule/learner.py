@@ -21,6 +21,8 @@ REVIEW = 512  # Examples between looks at the library, at most.
 POOL = 512  # Units in one search. If there are more, they take turns.
 REST = 1 << 15  # Examples between fruitless searches, at most, unless they are costly:
 THRIFT = 200  # then they cost no more than this many multiplications an example.
+WIDE = 32  # With more inputs than this, searches that lose to the rival are rarer in proportion.
+RUNS = 3  # Where classes come in runs, a unit must save this many times its bits.
 PROVEN = 128  # Examples after which a unit need no longer pay for its bits against a rival.
 MASTERY, MASTERY_EACH = 300, 5  # Right answers in a row, and of each class among them.
 
@@ -37,6 +39,7 @@ class Progress:
     bits: float = 0.0  # Of the unit.
     precise: bool = True  # Whether an answer that is no mistake is right, not just within noise.
     exact: bool = False  # Whether the unit had no errors on the buffer.
+    runs: bool = False  # Whether classes come in runs, where being right proves little.
     work: int = 0
 
 
@@ -181,7 +184,9 @@ class Rule(Learner):
             self._emit("drifted", dropped=first)
         error_bits = problem.error_bits(errors)
         progress.bits, progress.exact = problem.unit_bits(unit), error_bits < 1
-        if not unit.sharp:
+        if unit.sharp:
+            progress.runs = bool(np.abs(np.diff(y)).sum() < len(y) * y.var() / 2)
+        else:
             tally["tolerance"] = max(4 * middle(errors), problem.tolerance)
             progress.precise = bool(tally["tolerance"] == problem.tolerance)
         if unit is not old:
@@ -220,13 +225,15 @@ class Rule(Learner):
             longest = float(self.examples)
         else:  # Where mistakes are rare, so is evidence, and each few may tip the balance.
             own, rival = self._errors()
-            hopeless = not progress.precise or own > 1.25 * rival + 2
+            hopeless = progress.runs or not progress.precise or own > 1.25 * rival + 2
             share = min(max(1.0 if hopeless else 2 * rate, 0.05), 1.0)
             rest, longest = (
                 4 * progress.rest + 4,
                 (1 if progress.pool else 3) * share * self.examples,
             )
         progress.rest = int(min(rest, longest, max(REST, work // THRIFT)))
+        if not (progress.answering or progress.pool or progress.exact):
+            progress.rest = max(progress.rest, self._buffer.size * len(self._slots) // WIDE)
         progress.work += work
         if not progress.precise:  # Every answer is a little wrong, so time alone is the cause.
             progress.rest = max(progress.rest, min(self.examples // 4, ROWS) + 1)
@@ -248,7 +255,7 @@ class Rule(Learner):
         if not self.unit.terms:
             return False
         notes = self._buffer.notes[: self._buffer.size]
-        if progress.exact and notes["own"].max() <= self._tally["tolerance"]:
+        if progress.exact and not progress.runs and notes["own"].max() <= self._tally["tolerance"]:
             return True
         notes = self._rivalled()
         if not len(notes):
@@ -260,7 +267,8 @@ class Rule(Learner):
             excess = np.maximum(shared - 10 * middle(notes["own"] + notes["rival"]), 0)
             sums = (float((notes[key] - excess).sum()) + 1e-300 for key in ("own", "rival"))
             own, rival = (len(notes) * math.log2(total) for total in sums)
-        return own + progress.bits * (self._age < PROVEN or not self.unit.sharp) <= rival
+        proven = self.unit.sharp and self._age >= PROVEN
+        return own + progress.bits * (RUNS if progress.runs else not proven) <= rival
 
     def _judge_mastery(self) -> None:
         streak, ones, progress = self.streak, self._tally["streak_ones"], self.progress

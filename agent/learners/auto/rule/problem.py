@@ -68,9 +68,7 @@ class Problem:
         if len(self.sources) > CANDIDATES:
             self._shortlist(kept)
         self.is_input = np.array([isinstance(source, Column) for source in self.sources], bool)
-        self._depths = [
-            getattr(source, "depth", 0) for source in self.sources
-        ]
+        self._depths = [getattr(source, "depth", 0) for source in self.sources]
         self._costs = [self.edge + 2 + self._upkeep(source) for source in self.sources]
         self.costs = np.array(self._costs) + self._depths
 

@@ -84,6 +84,8 @@ def round_threshold(
 def _roundest(low: float, high: float) -> float:
     """The number with the fewest digits that lies clearly between two others."""
     centre, gap = (low + high) / 2, high - low
+    if gap <= 10 and low.is_integer() and high.is_integer():
+        return math.floor(centre) + 0.5  # Whole numbers should not fall on a threshold.
     coarsest = -math.ceil(math.log10(gap)) - 1
     numbers = (round(centre, digits) for digits in range(coarsest, coarsest + 4))
     return next((number for number in numbers if abs(number - centre) < 0.49 * gap), centre)

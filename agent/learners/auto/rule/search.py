@@ -10,7 +10,8 @@ BRANCHES = 3  # Candidates fitted at each step, besides the best raw input.
 PATIENCE = 2  # Steps without gain.
 PERFECT = 2.0  # Bits of loss that no further parent can pay for.
 FINALISTS = 3
-SLACK = 8.0  # Bits by which the guide may misjudge a neighbour of the best description.
+PAIRS = 6  # More finalists: logistic regression underrates a rare "and" among wrong labels.
+SLACK = 8.0  # Bits by which a unit may lose to the constant and still have its neighbours tried.
 
 
 def shortest(problem: Problem, current: Choice, thorough: bool) -> Description:
@@ -25,6 +26,7 @@ def shortest(problem: Problem, current: Choice, thorough: bool) -> Description:
     if thorough:  # Wrong labels make the guide favour too many parents, so try each smaller size.
         by_size = {len(choice): choice for choice in reversed(ranked)}
         finalists += ranked[1:FINALISTS] + [by_size[k] for k in by_size if k < len(ranked[0])]
+        finalists += [choice for choice in ranked if len(choice) == 2][:PAIRS]
     # The constant competes last, since `lead_over` orders only the others consistently.
     constant = problem.describe(())
     best = search.best_of(constant._replace(length=constant.length + SLACK), finalists)
@@ -87,8 +89,7 @@ class _Search:
         found = []
         for index in choice:
             rest = _without(choice, index)
-            others = self._extensions(rest, [index]).values()
-            found += [rest, *(o for o in others if self.guide(o) < self.guide(choice) + SLACK)]
+            found += [rest, *self._extensions(rest, [index]).values()]
         return found
 
     def best_of(self, best: Description, choices: list[Choice]) -> Description:
