@@ -4,7 +4,7 @@ import copy
 import math
 import random
 import typing
-from collections import Counter
+from collections import Counter, deque
 
 import msgpack
 import numpy as np
@@ -122,16 +122,28 @@ def changes_nothing(reply):
     return not reply["ok"] and not reply["error"].get("row")
 
 
+def exchanges(socket, frames):
+    """Each frame and its reply. Many are in flight, so that writes share commits."""
+    flying = deque()
+    for data in frames:
+        socket.send(data)
+        flying.append(data)
+        if len(flying) == 200:
+            yield flying.popleft(), msgpack.unpackb(socket.recv())
+    while flying:
+        yield flying.popleft(), msgpack.unpackb(socket.recv())
+
+
 def run(folder, requests):
     """The daemon gets every frame, and a twin only those that were not refused whole."""
     chance, twin, outcomes = random.Random(0), Agent(), Counter()
-    with Daemon(folder) as daemon, zmq.Context() as context, context.socket(zmq.REQ) as socket:
+    with Daemon(folder) as daemon, zmq.Context() as context, context.socket(zmq.DEALER) as socket:
         socket.linger, socket.rcvtimeo = 0, 120_000
         socket.connect(daemon.endpoint)
-        for _ in range(requests):
-            socket.send(data := frame(chance))
-            reply = msgpack.unpackb(socket.recv())
+        for data, reply in exchanges(socket, (frame(chance) for _ in range(requests))):
             outcomes[outcome := "ok" if reply["ok"] else reply["error"]["code"]] += 1
+            if outcomes.total() % 10_000 == 0:
+                print(f"{outcomes.total():,} requests", flush=True)
             assert outcome in {"ok", *CODES}, (data, daemon.log[-1])
             if not changes_nothing(reply) and Request.parse(data).writes:
                 assert msgpack.packb(answer(twin, data)) == msgpack.packb(reply), data

@@ -2,10 +2,15 @@
 
 import os
 
+from agent import Agent
 from agent.server import daemon
 from agent.store import store
 
 daemon.warm_up()
+with Agent() as agent:
+    for name, y in (("number", 1.0), ("class", True)):
+        agent.define(name, learner="autostep")
+        agent.learn_many(name, [[1.0]] * 3, [y] * 3)
 
 
 def serve(folder):

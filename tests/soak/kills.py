@@ -63,10 +63,19 @@ def shared_step(api, step):
 def run(folder, rounds):
     chance, stop, endpoint = random.Random(0), threading.Event(), f"ipc://{folder}/socket"
 
-    def write(step):
-        with Client(endpoint, timeout=120) as client:
-            steps = itertools.takewhile(lambda _: not stop.is_set(), itertools.count())
-            return [step(client, number) for number in steps]
+    done = [[], [], [], []]  # What each writer's steps gave.
+
+    def write(step, results):
+        with Client(endpoint, timeout=300) as client:
+            while not stop.is_set():
+                results.append(step(client, len(results)))
+
+    def let_everyone_advance():
+        """On a busy machine, kills could otherwise come faster than any write ends."""
+        for writer, results, count in zip(writers, done, list(map(len, done)), strict=True):
+            while len(results) == count:
+                assert not writer.done(), writer.exception()
+                time.sleep(0.01)
 
     process = started(folder)
     with Client(endpoint, timeout=120) as client:
@@ -74,19 +83,24 @@ def run(folder, rounds):
         for name in ("wide", "narrow0", "narrow1"):
             client.define(name, learner="autostep")
     with ThreadPoolExecutor(4) as pool:
-        lone, *others = (pool.submit(write, step) for step in [lone_step, *[shared_step] * 3])
+        steps = [lone_step, shared_step, shared_step, shared_step]
+        writers = [pool.submit(write, *pair) for pair in zip(steps, done, strict=True)]
         try:
-            for _ in range(rounds):
-                time.sleep(chance.uniform(0.1, 0.7))
+            for number in range(rounds):
+                if number % 10 == 0:
+                    let_everyone_advance()
+                    print(f"{number} kills, steps {list(map(len, done))}", flush=True)
+                time.sleep(chance.uniform(0.05, 0.5))
                 kill(process, folder)
                 process = started(folder)
         finally:
             stop.set()
     kill(process, folder)
-    acknowledged = sum((step for other in others for step in other.result()), Counter())
+    assert [writer.result() for writer in writers] == [None] * 4
+    acknowledged = sum(itertools.chain(*done[1:]), Counter())
     straight = Agent()
     straight.define("lone", "number")
-    for step, answers in enumerate(lone.result()):
+    for step, answers in enumerate(done[0]):
         assert answers == lone_step(straight, step), f"step {step} differs"
     with Agent(folder / "state") as agent:
         assert {name: agent.stats(name)["examples"] for name in acknowledged} == acknowledged
