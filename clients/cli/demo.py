@@ -15,10 +15,11 @@ from rich.console import Group, RenderableType
 from rich.live import Live
 
 import streams
-from clients import Client
+from clients import Client, snapshots
 from clients.cli import output, pictures
-from clients.cli.output import Mistake, error_text, say
+from clients.cli.output import Mistake, say
 from clients.cli.teach import Meter, count_exact
+from clients.words import error_text
 
 PLAN = {
     "cards": (20_000, "33 ideas about two cards, each built on simpler ones"),
@@ -132,26 +133,26 @@ def _follow(client: Client, courses: list[Course], teachers: dict[Path, subproce
                 course.update(stats["concepts"])
             live.update(_picture(courses, snapshot), refresh=True)
             if not output.out.is_terminal and time.monotonic() > reported + REPORT_SECONDS:
-                say(f"{stats['examples']:>9,} examples: {pictures.summary(snapshot)}")
+                say(f"{stats['examples']:>9,} examples: {snapshots.summary(snapshot)}")
                 reported = time.monotonic()
     output.out.line(1 if output.out.is_terminal else 2)
 
 
-def _picture(courses: list[Course], snapshot: pictures.Snapshot) -> RenderableType:
+def _picture(courses: list[Course], snapshot: snapshots.Snapshot) -> RenderableType:
     headings = ["stream", ">examples", "measure", ">at first", "trend", ">now"]
     layers = [
         (f"layer {layer}", " ".join("●" * len(nodes)))
-        for layer, nodes in reversed(pictures.by_layer(snapshot).items())
+        for layer, nodes in reversed(snapshots.by_layer(snapshot).items())
         if layer
     ]
     errors = output.table(headings, [course.row() for course in courses])
-    return Group(errors, "", output.table(["", ""], layers), pictures.summary(snapshot))
+    return Group(errors, "", output.table(["", ""], layers), snapshots.summary(snapshot))
 
 
 def _conclude(client: Client) -> None:
     cards = streams.cards()
     say("It was never told what builds on what. This is how it has come to see bank_stackable:")
     output.out.line()
-    output.show(pictures.text(pictures.beneath(client.snapshot(), "bank_stackable")))
+    output.show(pictures.text(snapshots.beneath(client.snapshot(), "bank_stackable")))
     exact = f"{count_exact(client, cards)} of the {len(cards.concepts)} card concepts"
     say(f"{exact} are right on all 2,704 pairs of cards.", style="bold")

@@ -8,9 +8,8 @@ import typer
 from clients import Client
 from clients.cli import output
 from clients.cli.connection import connected
-from clients.cli.output import AsJson, Watch, shown
-
-FIELDS = ("seq", "type", "concept", "example")
+from clients.cli.output import AsJson, Watch
+from clients.words import EVENT_FIELDS, event_details
 
 
 @connected
@@ -40,10 +39,7 @@ def events(
 
 
 def _print(found: list[dict[str, Any]], header: bool) -> None:
-    def details(event: dict[str, Any]) -> str:
-        return ", ".join(f"{k}: {shown(value)}" for k, value in event.items() if k not in FIELDS)
-
-    rows = ([*map(event.get, FIELDS), details(event)] for event in found)
+    rows = ([*map(event.get, EVENT_FIELDS), event_details(event)] for event in found)
     table = output.table([">seq", "event", "concept", ">example", "details"], rows)
     table.show_header = header
     for column, width in zip(table.columns, (6, 9, 20, 9), strict=False):

@@ -8,8 +8,9 @@ from agent.errors import suggest
 from clients import Client
 from clients.cli import output
 from clients.cli.connection import connected
-from clients.cli.output import AsJson, Mistake, say, shown
+from clients.cli.output import AsJson, Mistake, say
 from clients.cli.pictures import strongest
+from clients.words import shown
 from streams.files import read_value
 
 INPUTS_SHOWN = 20

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from clients import Client
+from clients import Client, snapshots
 from clients.cli import output, pictures
 from clients.cli.connection import connected
 from clients.cli.output import AsJson
@@ -27,7 +27,7 @@ def graph(
     snapshot = client.snapshot()
     if concept is not None:
         client.stats(concept)  # For its refusal, which suggests close names.
-        snapshot = pictures.beneath(snapshot, concept)
+        snapshot = snapshots.beneath(snapshot, concept)
     if as_json or format == "json":
         print(json.dumps(snapshot))
     elif format == "text":

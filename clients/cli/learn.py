@@ -9,11 +9,12 @@ from rich.console import Console
 
 from agent import limits
 from clients import AgentError, Client
-from clients.cli import output, reading
+from clients.cli import markers, output, reading
 from clients.cli.connection import connected
 from clients.cli.lesson import Lesson
-from clients.cli.output import AsJson, Mistake, count, error_text, say
+from clients.cli.output import AsJson, Mistake, say
 from clients.cli.resume import bookmark
+from clients.words import count, error_text
 from streams.files import TYPES, Batch, FileError, Spelling, Table, shuffled
 
 NAMES_SHOWN = 30
@@ -74,6 +75,7 @@ def learn(
         raise typer.BadParameter(f"{both.pop()!r} is also a target", param_hint="--ignore")
     types = {n: t for lesson in lessons for n, t in lesson.known.get("inputs", {}).items()}
     types |= {lesson.target: lesson.label_type for lesson in lessons} | given
+    spelling = markers.recalled(client, [each.concept for each in lessons if each.known], spelling)
     table = Table(file, spelling, types=types, ignore=ignore, required=[*target, *ignore, *given])
     if resume and table.is_pipe:
         raise typer.BadParameter("it needs a file, not a pipe", param_hint="--resume")

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from clients import AgentError, Client
+from clients.cli import markers
 from clients.cli.output import Mistake
 from clients.cli.reading import inputs_of, placed
 from clients.cli.resume import position
@@ -34,7 +35,7 @@ class Lesson:
         self.earlier = 0  # The file's labelled rows that an earlier run taught.
         self._bookmark: str | None = None
         self._position = 0  # Its labelled rows so far.
-        self._begun = False
+        self._begun = self._remembered = False
         self._run, self._asked = secrets.token_hex(6), 0
         self._waiting: deque[tuple[int, dict[str, Any]]] = deque()
 
@@ -90,7 +91,13 @@ class Lesson:
         X, y = inputs_of(batch, without=targets), batch.values[self.target]
         if self._delay:
             self._send(self._delayed(batch, X, _listed(y)), table)
-            return
+        else:
+            self._learn_at_once(batch, X, y, table)
+        if not self._remembered:  # Only now is there sure to be a concept.
+            markers.remember(self._client, self.concept, table.spelling)
+            self._remembered = True
+
+    def _learn_at_once(self, batch: Batch, X: Any, y: Any, table: Table) -> None:
         try:
             bookmark = self._place(self._position - len(batch))
             answers = self._client.learn_many(self.concept, X, y, self.kind, bookmark).values

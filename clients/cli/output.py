@@ -8,6 +8,9 @@ import typer
 from rich.console import Console, RenderableType
 from rich.table import Table
 
+from clients.words import count as count
+from clients.words import shown
+
 if TYPE_CHECKING:
     from rich.progress import Progress
 
@@ -28,27 +31,6 @@ def _console(stderr: bool) -> Console:
 
 
 out, err = _console(stderr=False), _console(stderr=True)
-
-
-def shown(value: object) -> str:
-    """A value as one line of text, with control characters written as escapes."""
-    text = number(value) if isinstance(value, float) else "-" if value is None else str(value)
-    if text.isprintable():
-        return text
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
-
-
-def number(value: float) -> str:
-    return f"{value:,.0f}" if 1e4 <= abs(value) < 1e15 else f"{value + 0.0:.4g}"
-
-
-def count(amount: int, noun: str) -> str:
-    return f"{amount:,} {noun}{'' if amount == 1 else 's'}"
-
-
-def error_text(error: float | None, kind: str | None) -> str:
-    """An error rate as a percentage, or an absolute error in the target's own unit."""
-    return f"{error:.2%}" if kind == "class" and error is not None else shown(error)
 
 
 def say(line: str, console: Console = out, style: str | None = None) -> None:

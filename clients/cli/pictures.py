@@ -1,66 +1,24 @@
 """A snapshot as text and as DOT."""
 
-from collections import defaultdict
 from collections.abc import Iterable
-from typing import Any
 
 from rich.console import Group, RenderableType
 
-from clients.cli.output import count, error_text, shown, table
-
-Snapshot = dict[str, Any]
-Node = dict[str, Any]
+from clients.cli.output import table
+from clients.snapshots import (
+    NEGATIVE,
+    POSITIVE,
+    Snapshot,
+    by_layer,
+    colours,
+    edges_into,
+    label,
+    summary,
+)
+from clients.words import error_text, shown
 
 NOTHING = "The agent knows no concepts yet. Try `manylayer teach cards`."
 SOURCES_SHOWN, INPUTS_SHOWN = 5, 40
-COLOURS = {  # Fill and outline, by a node's type. Any other type is a bank of features.
-    "input": ("#f1f5f9", "#94a3b8"),
-    "concept": ("#dbeafe", "#3b82f6"),
-    "retired": ("#fafafa", "#d4d4d8"),
-    None: ("#fef3c7", "#f59e0b"),
-}
-POSITIVE, NEGATIVE = "#2563eb", "#dc2626"
-
-
-def by_layer(snapshot: Snapshot) -> dict[int, list[Node]]:
-    layers = defaultdict(list)
-    for node in sorted(snapshot["nodes"], key=lambda node: node["layer"]):
-        layers[node["layer"]].append(node)
-    return dict(layers)
-
-
-def edges_into(snapshot: Snapshot) -> dict[str, list[dict[str, Any]]]:
-    into = defaultdict(list)
-    for edge in snapshot["edges"]:
-        into[edge["to"]].append(edge)
-    return into
-
-
-def beneath(snapshot: Snapshot, concept: str) -> Snapshot:
-    """One concept's part of the graph."""
-    into = edges_into(snapshot)
-    queue = [n["id"] for n in snapshot["nodes"] if (n["type"], n["name"]) == ("concept", concept)]
-    kept = set(queue)
-    for id in queue:
-        sources = {edge["from"] for edge in into[id]} - kept
-        kept |= sources
-        queue += sources
-    nodes = [node for node in snapshot["nodes"] if node["id"] in kept]
-    return {**snapshot, "nodes": nodes, "edges": [e for e in snapshot["edges"] if e["to"] in kept]}
-
-
-def label(node: Node) -> str:
-    if node["type"] == "retired":
-        return f"{shown(node['name'])} (retired)"
-    size = node["type"] != "concept" and node.get("size")
-    return f"{shown(node['name'])} ({size:,})" if size else shown(node["name"])
-
-
-def summary(snapshot: Snapshot) -> str:
-    concepts = sum(node["type"] == "concept" for node in snapshot["nodes"])
-    depth = max((node["layer"] for node in snapshot["nodes"]), default=0)
-    edges = count(len(snapshot["edges"]), "edge")
-    return f"{count(concepts, 'concept')} in {count(depth, 'layer')}, {edges}"
 
 
 def strongest(weights: Iterable[tuple[str, float]]) -> str:
@@ -94,7 +52,7 @@ def dot(snapshot: Snapshot) -> str:
     lines = ["rankdir=LR", 'node [shape=box, style="rounded,filled", fontname="sans-serif"]']
     for nodes in by_layer(snapshot).values():
         for node in nodes:
-            fill, outline = COLOURS.get(node["type"], COLOURS[None])
+            fill, outline = colours(node)
             rule = f", tooltip={_quoted(shown(node['rule']))}" if node.get("rule") else ""
             style = f'fillcolor="{fill}", color="{outline}"{rule}'
             lines.append(f"{ids[node['id']]} [label={_quoted(label(node))}, {style}]")

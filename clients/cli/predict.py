@@ -9,9 +9,10 @@ from typing import Annotated, Any, Literal
 import typer
 
 from clients import AgentError, Client, Predictions
-from clients.cli import output, reading
+from clients.cli import markers, output, reading
 from clients.cli.connection import connected
-from clients.cli.output import Mistake, say, shown
+from clients.cli.output import Mistake, say
+from clients.words import shown
 from streams.files import Spelling, Table
 
 FORMULA = re.compile(r"[\t\r]|\s*[-+=@]")
@@ -49,6 +50,7 @@ def predict(
     header = [*keep, "prediction", *([f"p_{_text(c)}" for c in classes] or ["low", "high"])]
     if clash := set(keep) & set(header[len(keep) :]):
         raise Mistake(f"cannot keep {clash.pop()!r}: the output has its own column of that name.")
+    spelling = markers.recalled(client, [concept], spelling)
     table = Table(file, spelling, types=inputs, only=inputs, required=keep)
 
     _, batches = reading.start(table)

@@ -9,7 +9,8 @@ import typer
 
 from clients import AgentError
 from clients.cli.options import options_of
-from clients.cli.output import count, progress_bar
+from clients.cli.output import progress_bar
+from clients.words import count
 from streams.files import Batch, Spelling, Table
 
 File = Annotated[

@@ -9,8 +9,9 @@ from rich.console import Group, RenderableType
 from clients import Client
 from clients.cli import output
 from clients.cli.connection import connected
-from clients.cli.output import AsJson, Watch, count, error_text, shown
+from clients.cli.output import AsJson, Watch
 from clients.cli.pictures import NOTHING
+from clients.words import count, error_text, shown
 
 
 @connected

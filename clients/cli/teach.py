@@ -13,7 +13,8 @@ import streams
 from clients import Client
 from clients.cli import output
 from clients.cli.connection import connected
-from clients.cli.output import AsJson, Mistake, count, error_text, say
+from clients.cli.output import AsJson, Mistake, say
+from clients.words import count, error_text
 
 EXAMPLES = {
     "anbncn": 100_000,

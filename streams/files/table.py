@@ -3,6 +3,7 @@
 import difflib
 import os
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
@@ -18,6 +19,7 @@ from streams.files.inference import make_column
 from streams.files.lines import DAMAGE, format_suffix, is_pipe, line_batches
 from streams.files.numbers import Numbers
 from streams.files.records import json_blocks, parquet_blocks
+from streams.files.times import Times
 
 UNREADABLE = {
     **dict.fromkeys([".xlsx", ".xls", ".ods", ".numbers"], "Save the sheet as CSV."),
@@ -74,6 +76,7 @@ class Table:
         self._types, self._only, self._ignore = types or {}, only, ignore
         self._required = required
         self._expected = {*self._types, *(only or ()), *ignore, *required}
+        self._witnesses: list[Column] | None = None
         self._separator: str | None = None
         self._unit = "row" if format_suffix(self.path) in (".parquet", ".pq") else "line"
 
@@ -95,7 +98,7 @@ class Table:
             rows += len(block.lines)
             progress(rows)
         self._require()
-        self._share_decimal_mark()
+        self._share_habits()
         for name, (doubt, line) in doubts.items():
             if not self.columns[name].settled:
                 raise self._fault(line, name, doubt)
@@ -114,7 +117,7 @@ class Table:
     def _deliver(self, block: Block) -> Iterator[Batch]:
         try:
             batch = self._read(block)
-            self._share_decimal_mark()
+            self._share_habits()
             for name, column in self.columns.items():
                 if column.doubt and not column.settled:
                     raise self._fault(block.lines[column.doubt.index], name, column.doubt)
@@ -140,14 +143,30 @@ class Table:
                     values[name] = column.read(block.cells[name])
             except CellError as error:
                 raise self._fault(block.lines[error.index], name, error) from None
+        if self._witnesses is None and any(column.doubt for column in self.columns.values()):
+            self._witnesses = list(self._unasked_columns(block))
         return Batch(block.lines, values, block.cells)
 
-    def _share_decimal_mark(self) -> None:
-        """A column of numbers like 1.234 follows the other columns, if they agree.
+    def _unasked_columns(self, block: Block) -> Iterator[Column]:
+        """Columns outside `only`, such as a target, also show how the file is written."""
+        for name, cells in block.cells.items():
+            if not (self._wanted(name) or name in self._ignore):
+                with suppress(CellError):
+                    if column := make_column(name, cells, None, self.spelling, has_nulls=False):
+                        column.read(cells)
+                        yield column
+
+    def _share_habits(self) -> None:
+        """A column of values like 1.234 or 01/02/2024 follows the other columns, if they agree.
 
         Failing that, a point is a decimal point, unless semicolons hint at a European export.
         """
-        numbers = [column for column in self.columns.values() if isinstance(column, Numbers)]
+        columns = [*self.columns.values(), *(self._witnesses or ())]
+        times = [column for column in columns if isinstance(column, Times)]
+        if len(orders := {column.order for column in times} - {None}) == 1:
+            for doubtful in (column for column in times if column.has_doubted):
+                (doubtful.order,) = orders
+        numbers = [column for column in columns if isinstance(column, Numbers)]
         marks = {column.mark for column in numbers} - {None}
         for column in numbers:
             if column.mark is None and column.unsure_marks:

@@ -38,6 +38,7 @@ class Times(Column):
         super().__init__(name, missing)
         self.format = None if dates in ORDERS else dates
         self.order = dates if dates in ORDERS else None
+        self.has_doubted = False
 
     @property
     def settled(self) -> bool:
@@ -62,6 +63,7 @@ class Times(Column):
                 self.order, self.doubt = ORDERS[second > first], None
                 return
             if first != second and not self.doubt:
+                self.has_doubted = True
                 self.doubt = CellError(
                     index,
                     f"{quoted(cell)} could have its day or its month first. "

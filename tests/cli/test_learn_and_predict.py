@@ -182,3 +182,24 @@ def test_mistakes_get_a_message_and_an_exit_code(run, client, arguments, code, m
     assert (result.code, result.out) == (code, "")
     assert message in result.err
     assert client.stats()["concepts"] == {}
+
+
+def test_a_concept_remembers_its_words_for_missing(run, client):
+    Path("gaps.csv").write_text("a,y\n" + "1.5,3.5\n-999,0.5\nunknown,0.5\n2.5,5.5\n" * 20)
+    words = ["--missing", "-999", "--missing", "unknown"]
+    assert run("learn", "gaps.csv", "--target", "y", *words).code == 0
+    assert "--missing '-999'" in run("learn", "gaps.csv", "--target", "y").err
+    without, sentinel = client.predict_many("y", [{}, {"a": -999.0}]).values
+    rows = rows_of(run("predict", "gaps.csv", "--concept", "y"))
+    assert [float(row["prediction"]) for row in rows[1:3]] == [without, without]
+    rows = rows_of(run("predict", "gaps.csv", "--concept", "y", "--literal", "-999"))
+    assert float(rows[1]["prediction"]) == sentinel != without
+
+
+def test_predict_lets_other_columns_settle_marks_and_dates(run):
+    Path("eu.csv").write_text("a;at;y;paid\n" + "1.234;01/02/2024;2,5;25/02/2024\n" * 5)
+    Path("plain.csv").write_text("a,at\n" + "1234,2024-02-01\n" * 5)
+    Path("past.csv").write_text("a,at,y\n" + "1000,2024-02-01,1.5\n2000,2024-01-02,9.5\n" * 50)
+    assert run("learn", "past.csv", "--target", "y").code == 0
+    eu, plain = (run("predict", name, "--concept", "y") for name in ("eu.csv", "plain.csv"))
+    assert rows_of(eu) == rows_of(plain)

@@ -9,6 +9,7 @@ from xml.etree import ElementTree
 import pytest
 
 import streams
+from clients import snapshots
 from clients.cli import COMMANDS, pictures
 from clients.cli.output import show
 from clients.cli.svg import svg
@@ -72,7 +73,7 @@ def test_svg_folds_crowds_of_inputs_and_keeps_boxes_apart():
 
 
 def test_text_writes_out_rules_and_can_show_one_concept(capsys):
-    show(pictures.text(pictures.beneath(LAYERED, "top")))
+    show(pictures.text(snapshots.beneath(LAYERED, "top")))
     out = capsys.readouterr().out
     assert "Inputs: x0\n" in out
     assert "low > 0.5" in out
