@@ -1,5 +1,6 @@
 """Why a concept answers as it does."""
 
+import copy
 from typing import Any
 
 import numpy as np
@@ -7,21 +8,27 @@ import numpy as np
 from agent.graph.concept import Concept
 from agent.graph.graph import Graph
 from agent.graph.snapshot import snapshot
+from agent.graph.versions import ancestry
+from agent.inputs import text
+from agent.inputs.rows import Rows
 from agent.inputs.table import Table
-from agent.learners.contract import concept_node
+from agent.learners.contract import Edge, concept_node
+
+CELLS = 1 << 18  # In one batch of rows that each lack an input.
 
 
 def explain(graph: Graph, concept: Concept, x: dict[str, Any]) -> dict[str, Any]:
     """The prediction, what each input adds to it, and the layers that it rests on."""
     outputs = _outputs(concept, x)
-    picture = snapshot(graph)
+    picture = snapshot(_part(graph, concept))
     nodes = {node["id"]: node for node in picture["nodes"]}
     weights: dict[str, dict[str, float]] = {id: {} for id in nodes}
     for edge in picture["edges"]:
         weights[edge["to"]][edge["from"]] = edge["weight"]
-    below = [concept_node(concept.serial)]
+    below, seen = [concept_node(concept.serial)], set[str]()
     for id in below:
-        below += [source for source in weights[id] if source not in below]
+        below += [source for source in weights[id] if source not in seen]
+        seen.update(weights[id])
     layers = [
         {
             **{
@@ -46,6 +53,20 @@ def explain(graph: Graph, concept: Concept, x: dict[str, Any]) -> dict[str, Any]
     }
 
 
+def _part(graph: Graph, concept: Concept) -> Graph:
+    """The graph with only the concepts that this one may rest on."""
+    others = {concept_node(other.serial): other for other in graph.concepts.values()}
+    found = [others.pop(concept_node(concept.serial))]
+    for each in found:
+        items = each.learner.describe() if each.learner else []
+        ids = [item.source for item in items if isinstance(item, Edge)]
+        ids += [concept_node(version.serial) for version in ancestry(each.parents.versions)]
+        found += [others.pop(id) for id in ids if isinstance(id, str) and id in others]
+    part = copy.copy(graph)
+    part.concepts = {each.name: each for each in found}
+    return part
+
+
 def _activation(graph: Graph, node: dict[str, Any], x: dict[str, Any]) -> Any:
     if node["type"] == "concept":
         concept = graph.concepts[node["name"]]
@@ -57,13 +78,30 @@ def _activation(graph: Graph, node: dict[str, Any], x: dict[str, Any]) -> Any:
 def _contributions(concept: Concept, x: dict[str, Any], outputs: np.ndarray) -> dict[str, float]:
     """How far the value, or the chosen class's probability, falls if an input goes missing."""
     names = [name for name in concept.encoder.inputs if name in x]
-    if not names or np.isnan(outputs[0]):
+    if not (names and concept.learner) or np.isnan(outputs[0]):
         return {}
     chosen = int(outputs.argmax()) if concept.target.kind == "class" else 0
-    falls = {
-        name: float(outputs[chosen] - _outputs(concept, x | {name: None})[chosen]) for name in names
-    }
+    row, falls = concept._rows(Table(1, [x]), 0, 1, None), dict[str, float]()
+    step = 1 + CELLS // (1 + row.values.size + row.tokens.size)
+    for start in range(0, len(names), step):
+        some = names[start : start + step]
+        without = concept.learner.predict(_each_without(concept, x, row, some))[:, chosen]
+        falls.update(zip(some, (outputs[chosen] - without).tolist(), strict=True))
     return dict(sorted(falls.items(), key=lambda pair: -abs(pair[1])))
+
+
+def _each_without(concept: Concept, x: dict[str, Any], row: Rows, names: list[str]) -> Rows:
+    """A copy of the encoded row for each name, with that input missing."""
+    values, tokens = row.values.repeat(len(names), axis=0), []
+    for cells, name in zip(values, names, strict=True):
+        known = concept.encoder.inputs[name]
+        cells[list(known.slots.values())] = np.nan
+        own = text.tokens(name, x[name]) if known.type == "string" and type(x[name]) is str else ()
+        tokens.append(np.delete(row.tokens, row.tokens.searchsorted(own)) if own else row.tokens)
+    offsets = np.cumsum([0, *map(len, tokens)])
+    rows = Rows(values, np.concatenate(tokens), offsets, row.steady.repeat(len(names)))
+    concept.parents.fill(rows)
+    return rows
 
 
 def _outputs(concept: Concept, x: dict[str, Any]) -> np.ndarray:
