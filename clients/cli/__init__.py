@@ -7,13 +7,14 @@ import sys
 import typer
 
 from agent import AgentError
-from clients.cli.output import Mistake, shown
+from clients.cli.output import Mistake
+from clients.words import shown
 from streams import FileError
 
 COMMANDS = (
     *("demo", "serve"),
     *("teach", "learn", "predict"),
-    *("graph", "stats", "events", "explain", "forget"),
+    *("graph", "stats", "events", "explain", "dashboard", "forget"),
     *("backup", "restore", "keygen"),
     "reproduce",
 )
