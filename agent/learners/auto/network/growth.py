@@ -2,69 +2,63 @@
 
 import numpy as np
 
-from agent.learners.auto.network.parts import DIRECT, Parts
-from agent.learners.auto.network.sheet import NOTHING, UNITS
-from agent.learners.auto.network.units import Layer, newborn
+from agent.learners.auto.network.kalman import REGISTER, Filter
+from agent.learners.auto.network.parts import Parts
+from agent.learners.auto.network.sheet import DIRECT, FOREST, LINE, NET, NOTHING, UNITS
+from agent.learners.auto.network.units import Layer
 from agent.learners.contract import Context
 
-BLOCK = 16  # Units come and go by whole vector registers.
-PATIENCE = 4  # Reviews at which the units must fail to pay before some are pruned.
+FEWEST, ROWS_PER_UNIT = REGISTER, 16  # Units come and go by whole vector registers.
+ON_TRUST = 2 * FEWEST  # So many get a try before they have shown that they pay.
+PAY = 0.93  # Units pay if the steady net's squared error is below this share of the line's.
+PATIENCE, MATURE = 4, 4096  # Reviews without pay, and rows in all, before any are pruned.
+USELESS, REPLACED, REPLACE_EVERY = 0.02, 2, 1 << 14  # Useless: this share of the mean utility.
 
 
 def review(parts: Parts, context: Context) -> Parts:
-    """The units pay if the steady net's error since the last review is below the line's."""
-    totals, units = parts.totals[0], len(parts.layer.means)
-    count = int(totals["count"])
-    paying = totals["net_loss"] < 0.93 * totals["line_loss"]
-    totals["net_loss"] = totals["line_loss"] = 0
-    totals["idle"] = 0 if paying else totals["idle"] + 1
-    afforded = min(UNITS, 128, int(count // 16.0) // BLOCK * BLOCK)
-    utility = np.sqrt(np.sum(parts.steady.layer.outgoing**2, axis=0))
-    if not units or (units < afforded and (paying or (units < 2 * BLOCK and count <= 1024))):
-        size = max(BLOCK, min(afforded, 2 * units))
-        parts = _born(parts, np.arange(units, size), size)
+    """Units that pay stay. They double if they also do better than the trees."""
+    totals, losses, units = parts.totals[0], parts.losses, parts.units
+    count, paying = int(totals["count"]), losses[NET] < PAY * losses[LINE]
+    leading = paying and (losses[NET] < losses[FOREST] or not parts.forested)
+    losses[:], totals["idle"] = 0, 0 if paying else totals["idle"] + 1
+    afforded = min(UNITS, max(FEWEST, count // ROWS_PER_UNIT // REGISTER * REGISTER))
+    utility = np.linalg.norm(parts.steady.layer.outgoing, axis=0)
+    if units < afforded and (leading or (units < ON_TRUST and count < MATURE)):
+        size = min(afforded, max(FEWEST, 2 * units))
+        parts = _renewed(parts, np.arange(units, size), size)
         context.emit("grew", count, units=size)
-    elif totals["idle"] >= PATIENCE and units > BLOCK and count >= 4096:
+    elif totals["idle"] >= PATIENCE and units > FEWEST and count >= MATURE:
         totals["idle"] = 0
-        parts = _pruned(parts, np.argsort(utility, kind="stable")[:BLOCK])
-        context.emit("pruned", count, units=units - BLOCK)
-    elif paying and count % 8192 == 0:
-        useless = np.flatnonzero(utility < 0.0 * utility.mean())[: units // BLOCK]
+        parts = _pruned(parts, np.argsort(utility, kind="stable")[:REGISTER])
+        context.emit("pruned", count, units=parts.units)
+    elif paying and count % REPLACE_EVERY == 0:
+        useless = np.flatnonzero(utility < USELESS * utility.mean())[:REPLACED]
         if len(useless):
-            parts = _born(parts, useless, units)
+            parts = _renewed(parts, useless, units)
             context.emit("replaced", count, units=len(useless))
     return _redirected(parts, context).wired(context)
 
 
-def _born(parts: Parts, places: np.ndarray, size: int) -> Parts:
-    """New units at these places, with no say yet. Outputs are centred, so no bias is lost."""
-    signals, outputs = parts.layer.direct.shape[::-1]
-    random = np.random.default_rng([int(parts.totals["count"][0]), 0])
-    incoming = newborn(signals, len(places), random)
-    live, average = (
-        layer.resized(signals, size, outputs) for layer in (parts.layer, parts.steady.layer)
-    )
-    for layer in (live, average):
-        layer.incoming[:, places], layer.means[places], layer.outgoing[:, places] = (
-            incoming,
-            0.25,
-            0,
-        )
-    return _with(parts, live, average)._replace(head=parts.head.without(places, NOTHING))
+def _renewed(parts: Parts, places: np.ndarray, size: int) -> Parts:
+    """New units at these places. Units' outputs are centred, so no bias is lost with the old."""
+    outputs, signals = parts.head.layer.direct.shape
+    layers = [old.resized(signals, size, outputs) for old in (parts.head.layer, parts.steady.layer)]
+    for layer in layers:
+        layer.renew(places, seed=int(parts.totals["count"][0]))
+    return _with(parts, parts.head.filter.without(places, NOTHING), *layers)
 
 
 def _pruned(parts: Parts, gone: np.ndarray) -> Parts:
-    kept = np.setdiff1d(np.arange(len(parts.layer.means)), gone)
-    head = parts.head.without(gone, NOTHING)
-    units = head.reads < UNITS
-    head.reads[units] = np.searchsorted(kept, head.reads[units])
-    return _with(parts, parts.layer.keeping(kept), parts.steady.layer.keeping(kept))._replace(
-        head=head
-    )
+    kept = np.setdiff1d(np.arange(parts.units), gone)
+    filter = parts.head.filter.without(gone, NOTHING)
+    units = filter.reads < UNITS
+    filter.reads[units] = np.searchsorted(kept, filter.reads[units])
+    return _with(parts, filter, parts.head.layer.keeping(kept), parts.steady.layer.keeping(kept))
 
 
-def _with(parts: Parts, live: Layer, average: Layer) -> Parts:
-    return parts._replace(layer=live, steady=parts.steady._replace(layer=average))
+def _with(parts: Parts, filter: Filter, live: Layer, average: Layer) -> Parts:
+    head = parts.head._replace(filter=filter, layer=live)
+    return parts._replace(head=head, steady=parts.steady._replace(layer=average))
 
 
 def _redirected(parts: Parts, context: Context) -> Parts:

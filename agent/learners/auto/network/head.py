@@ -1,143 +1,155 @@
-"""The fast head over the slow units: they learn together, row by row."""
+"""The fast head over the slow units. They learn together, row by row."""
 
 import math
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from agent.kernels import kernel, part
+from agent.kernels import kernel, part, scalars
 from agent.learners.auto.network import kalman
+from agent.learners.auto.network.history import LEVEL, TREES
 from agent.learners.auto.network.kalman import Filter
 from agent.learners.auto.network.maths import add, chance, clip, copy, dot
-from agent.learners.auto.network.recent import SLOTS, Recent
-from agent.learners.auto.network.senses import Senses, signal
+from agent.learners.auto.network.recent import KEPT, SLOTS, Recent
+from agent.learners.auto.network.senses import Senses, as_goal, signal
 from agent.learners.auto.network.sheet import (
     BIAS,
     HEAD,
     INPUTS,
-    LINE,
-    NET,
-    PAST,
+    LEARN,
+    LIMIT,
+    RECALLED,
     SLOW,
     UNITS,
     Sheet,
 )
-from agent.learners.auto.network.units import Layer, backward, forward
+from agent.learners.auto.network.units import Activity, Layer, backward, forward
+
+MOST_DRIFT, MOST_LATE_DRIFT = 0.1, 1e-6  # Quick tracking misleads when labels come late.
+REACH = 2.5  # Deviations, past which an error counts for less.
+JUMPINESS = 0.7  # The share of the process noise that comes with large errors, as jumps do.
+ALARM, SHAKE = 60.0, 0.1  # The sum of excess errors that means a sudden change; the doubt added.
+NUMBER_REPLAY = 200  # A number's replayed row is one of the last so many, as its weights may drift.
+MEMORY = 500
+SURE = 1e-4  # A class's squared error below which the units have nothing to learn.
+
+
+class Head(NamedTuple):
+    filter: Filter
+    layer: Layer
+    errors: np.ndarray  # Running means of squared errors, and the alarm that they raise.
+
+    @classmethod
+    def new(cls) -> "Head":
+        errors = scalars(fast=1.0, lately=1.0, usual=0.0, slow=1.0, excess=0.0, alarms=0)
+        return cls(Filter.new(), Layer.new(), errors)
 
 
 @kernel
-def track(
-    head: Filter,
-    layer: Layer,
-    totals: np.ndarray,
-    recent: Recent,
-    senses: Senses,
+def track(head: Head, recent: Recent, senses: Senses, sheet: Sheet) -> None:
+    """Estimate each row. If it is to be learned, learn it, and then replay an earlier one."""
+    layer, scratch, classes = head.layer, sheet.scratch, sheet.classes
+    units, outputs = len(layer.means), len(layer.outgoing)
+    errors, pushes, goals = scratch[0, :outputs], scratch[1, :outputs], scratch[2, :outputs]
+    slopes, blame = scratch[3, :units], scratch[4, :units]
+    signals = scratch[5, : len(layer.incoming)]
+    earlier = Activity(signals, scratch[6, :units], slopes, scratch[7, :outputs])
+    for row, seen in enumerate(sheet.seen):
+        signals, learning = sheet.signals[row], sheet.wants[LEARN, row]
+        now = Activity(signals[BIAS:], signals[:units], slopes, sheet.estimates[row, SLOW])
+        copy(goals, sheet.goals[row])
+        for replaying in range(2 if learning and seen > 8 else 1):
+            activity = earlier if replaying else now
+            if replaying:
+                _replay(recent, senses, sheet, row, earlier.signals, goals)
+            forward(layer, activity, classes)
+            if not replaying:
+                _follow(head, sheet, row, pushes)
+            if learning and _blame(head, activity, goals, classes, replaying, seen, errors, pushes):
+                backward(layer, activity, classes, errors, pushes, blame)
+
+
+@part
+def _follow(head: Head, sheet: Sheet, row: int, errors: np.ndarray) -> None:
+    """The fast head's turn. It leaves its errors in `errors`."""
+    filter, cells, estimates = head.filter, sheet.cells[row], sheet.estimates[row, HEAD]
+    z, gain = sheet.scratch[-1, : len(filter.reads)], sheet.scratch[-2, : len(filter.reads)]
+    copy(sheet.signals[row, UNITS : UNITS + INPUTS], cells)
+    kalman.gather(filter, sheet.signals[row], z)
+    for output in range(len(errors)):
+        estimates[output] = clip(dot(filter.weights[output], z), LIMIT)
+        errors[output] = sheet.goals[row, output] - estimates[output]
+    cells[RECALLED] = estimates[0]
+    cells[RECALLED + 1] = estimates[0] - cells[LEVEL]
+    cells[RECALLED + 2] = estimates[0] - cells[TREES]
+    if sheet.wants[LEARN, row]:
+        means, square = head.errors[0], dot(errors, errors) / len(errors)
+        if _alarm(means, square, sheet.seen[row]):
+            kalman.shake(filter, SHAKE)
+        means.lately += 0.01 * (square - means.lately)
+        jump = min(square / (means.lately + 1e-9), kalman.MOST_SURPRISE)
+        spread = kalman.spread(filter, z, gain, 1 + JUMPINESS * (jump - 1))
+        variance = kalman.weigh(filter, square, spread, REACH)
+        kalman.correct(
+            filter, z, gain, errors, variance, MOST_LATE_DRIFT if sheet.late else MOST_DRIFT
+        )
+
+
+@part
+def _alarm(means: Any, square: float, seen: int) -> bool:
+    """Page's CUSUM test for a run of squared errors far above the usual ones."""
+    means.excess = max(means.excess + min(square / (means.usual + 1e-4), 8.0) - 3, 0.0)
+    means.usual += (square - means.usual) / min(seen + 1, 4 * MEMORY)
+    if means.excess < ALARM:
+        return False
+    means.excess, means.alarms = 0.0, means.alarms + 1
+    return True
+
+
+@part
+def _blame(
+    head: Head,
+    activity: Activity,
+    goals: np.ndarray,
     classes: bool,
-    sheet: Sheet,
-) -> None:
-    seen, scratch = sheet.seen, sheet.scratch
-    total, units, size, outputs = totals[0], len(layer.means), len(head.reads), len(head.weights)
-    slopes, blame, z, gain = (
-        scratch[0, :units],
-        scratch[1, :units],
-        scratch[2, :size],
-        scratch[3, :size],
-    )
-    errors, pushes, goals = scratch[4, :outputs], scratch[5, :outputs], scratch[6, :outputs]
-    old_signals, old_hidden, old_estimate = (
-        scratch[7, : len(layer.incoming)],
-        scratch[8, :units],
-        scratch[9, :outputs],
-    )
-    for row in range(len(seen)):
-        signals, estimates = sheet.signals[row], sheet.estimates[row]
-        replays = total.replays if sheet.learning[row] and seen[row] > 8 else 0
-        for turn in range(1 + replays):
-            inputs, hidden, estimate = signals[BIAS:], signals[:units], estimates[SLOW]
-            copy(goals, sheet.goals[row])
-            if turn:
-                inputs, hidden, estimate = old_signals, old_hidden, old_estimate
-                age = 1 + int(
-                    chance(seen[row], turn) * min(seen[row], 1024.0 if classes else 256.0)
-                )
-                _replay(
-                    recent,
-                    senses,
-                    classes,
-                    (seen[row] - age) % SLOTS,
-                    sheet.frames[row],
-                    inputs,
-                    goals,
-                )
-            forward(layer, inputs, classes, hidden, slopes, estimate)
-            if not turn:
-                copy(signals[UNITS : UNITS + INPUTS], sheet.cells[row])
-                kalman.gather(head, signals, z)
-                for output in range(outputs):
-                    estimates[HEAD, output] = clip(dot(head.weights[output], z), 30.0)
-                    pushes[output] = goals[output] - estimates[HEAD, output]
-                sheet.cells[row, PAST - 1] = estimates[HEAD, 0]
-                sheet.cells[row, PAST - 2] = estimates[HEAD, 0] - sheet.cells[row, 0]
-                sheet.cells[row, PAST - 3] = estimates[HEAD, 0] - sheet.cells[row, 3]
-                if not sheet.learning[row]:
-                    break
-                kalman.regress(head, z, gain, pushes, 0.1, 3.0, 0.7)
-                add(layer.means, 1 / min(seen[row] + 2, 500), hidden)
-            for output in range(outputs):
-                errors[output] = goals[output] - estimate[output]
-                if not turn:
-                    total.net_loss += (goals[output] - estimates[NET, output]) ** 2
-                    total.line_loss += (goals[output] - estimates[LINE, output]) ** 2
-            if classes:
-                if dot(errors, errors) < 0.0001:
-                    continue
-                copy(pushes, errors)
-            else:
-                memory = min(seen[row] + 1, 500)
-                if not turn:
-                    total.fast_square += (pushes[0] ** 2 - total.fast_square) / memory
-                    total.slow_square += (errors[0] ** 2 - total.slow_square) / memory
-                slow = math.sqrt(total.slow_square + 1e-4)
-                errors[0] = clip(errors[0], 3 * slow)
-                pushes[0] = (
-                    1.0 * errors[0] / slow
-                    if turn or 0.0
-                    else clip(pushes[0] / math.sqrt(total.fast_square + 1e-4), 4.0)
-                )
-            backward(layer, inputs, classes, hidden, slopes, errors, pushes, blame, total.pace)
+    replaying: int,
+    seen: int,
+    errors: np.ndarray,
+    pushes: np.ndarray,
+) -> bool:
+    """Set the slow head's errors and the units' pushes, and say if they are worth a step.
+
+    For a new row of a number, the units are pushed by the fast head's error, which `pushes` holds:
+    what it leaves is what the features lack, not what has drifted.
+    """
+    means, memory = head.errors[0], min(seen + 2, MEMORY)
+    for output in range(len(errors)):
+        errors[output] = goals[output] - activity.estimate[output]
+    if not replaying:
+        add(head.layer.means, 1 / memory, activity.hidden)
+        means.fast += (pushes[0] ** 2 - means.fast) / memory
+        means.slow += (errors[0] ** 2 - means.slow) / memory
+    if classes:
+        copy(pushes, errors)
+        return dot(errors, errors) > SURE
+    fast, slow = math.sqrt(means.fast + 1e-4), math.sqrt(means.slow + 1e-4)
+    errors[0] = clip(errors[0], 3 * slow)
+    pushes[0] = errors[0] / slow if replaying else clip(pushes[0] / fast, 4.0)
+    return True
 
 
 @part
 def _replay(
-    recent: Recent,
-    senses: Senses,
-    classes: bool,
-    slot: int,
-    frame: np.ndarray,
-    signals: np.ndarray,
-    goals: np.ndarray,
+    recent: Recent, senses: Senses, sheet: Sheet, row: int, signals: np.ndarray, goals: np.ndarray
 ) -> None:
-    """Set the signals and goals to those of an earlier row."""
+    """Set the signals and goals to those of a random earlier row."""
+    seen = sheet.seen[row]
+    age = 1 + int(chance(seen, 1) * min(seen, KEPT if sheet.classes else NUMBER_REPLAY))
+    slot = (seen - age) % SLOTS
     signals[0], target = 1, recent.targets[slot]
-    for i in range(len(signals) - 1):
+    for i in range(len(senses.gains)):
         signals[1 + i] = signal(recent.cells[i, slot], senses.centres[i], senses.gains[i])
     for output in range(len(goals)):
-        goals[output] = output == target
-    if not classes:
-        goals[0] = clip((target - frame[0]) / frame[1], 30.0) if frame[1] > 0 else 0.0
-
-
-@kernel
-def fit_line(line: Filter, sheet: Sheet) -> None:
-    """Recursive least squares, with next to no process noise."""
-    scratch = sheet.scratch
-    z, gain, errors = (
-        scratch[0, : len(line.reads)],
-        scratch[1, : len(line.reads)],
-        scratch[2, : len(line.weights)],
-    )
-    for row in range(len(sheet.cells)):
-        if sheet.learning[row]:
-            kalman.gather(line, sheet.signals[row], z)
-            for output in range(len(errors)):
-                errors[output] = sheet.goals[row, output] - dot(line.weights[output], z)
-            kalman.regress(line, z, gain, errors, 1e-09, 2.0, 0.0)
+        goals[output] = (
+            1.0 * (output == target) if sheet.classes else as_goal(target, sheet.frames[row])
+        )

@@ -4,30 +4,29 @@ from typing import NamedTuple
 
 import numpy as np
 
-from agent.learners.auto.network.senses import GOAL_LIMIT
-from agent.learners.auto.network.sheet import EXPERTS, INPUTS, Sheet
+from agent.learners.auto.network.sheet import EXPERTS, INPUTS, LIMIT, Sheet
 from agent.state import grown
 
 
 class Memo(NamedTuple):
     cells: np.ndarray
-    estimates: np.ndarray  # In the target's own units.
+    estimates: np.ndarray
 
     @staticmethod
     def write(sheet: Sheet) -> np.ndarray:
-        mean, scale = sheet.frames[0]
         return np.concatenate(
-            [sheet.cells[0, :INPUTS], mean + scale * sheet.estimates[0].ravel().astype(float)]
+            [sheet.frames[0], sheet.cells[0, :INPUTS], sheet.estimates[0].ravel()]
         )
 
     @classmethod
-    def read(cls, numbers: np.ndarray) -> "Memo":
-        return cls(numbers[:INPUTS], numbers[INPUTS:].reshape(EXPERTS, -1))
+    def read(cls, numbers: np.ndarray, sheet: Sheet) -> "Memo":
+        """What `write` kept, in the frame and with the classes of this later sheet."""
+        (mean_then, scale_then), (mean, scale) = numbers[:2].tolist(), sheet.frames[0].tolist()
+        estimates = grown(numbers[2 + INPUTS :].reshape(EXPERTS, -1), *sheet.estimates[0].shape)
+        if not sheet.classes:
+            moved = (estimates * scale_then + (mean_then - mean)) / (scale or np.inf)
+            estimates = np.where(estimates, moved.clip(-LIMIT, LIMIT), 0)
+        return cls(numbers[2 : 2 + INPUTS], estimates)
 
-    def recall_cells(self, sheet: Sheet) -> None:
-        sheet.cells[0, :INPUTS] = self.cells
-
-    def recall_estimates(self, sheet: Sheet) -> None:
-        mean, scale = sheet.frames[0]
-        estimates = (grown(self.estimates, *sheet.estimates[0].shape) - mean) / (scale or np.inf)
-        sheet.estimates[0] = estimates.clip(-GOAL_LIMIT, GOAL_LIMIT)
+    def restore(self, sheet: Sheet) -> None:
+        sheet.cells[0, :INPUTS], sheet.estimates[0] = self

@@ -40,6 +40,12 @@ def copy(array: np.ndarray, source: np.ndarray) -> None:
 
 
 @part
+def normalise(array: np.ndarray, total: float) -> None:
+    for i in range(len(array)):
+        array[i] /= total
+
+
+@part
 def clip(value: float, limit: float) -> float:
     return min(max(value, -limit), limit)
 
@@ -60,8 +66,7 @@ def softmax(scores: np.ndarray) -> None:
     for i in range(len(scores)):
         scores[i] = math.exp(max(scores[i] - top, -30.0))
         total += scores[i]
-    for i in range(len(scores)):
-        scores[i] /= total
+    normalise(scores, total)
 
 
 @part

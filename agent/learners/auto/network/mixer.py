@@ -12,20 +12,36 @@ import numpy as np
 from agent.kernels import kernel, part, scalars
 from agent.learners.auto.network import kalman
 from agent.learners.auto.network.kalman import Filter
-from agent.learners.auto.network.maths import add, clip, dot, f32, fill, softmax
+from agent.learners.auto.network.maths import add, clip, copy, dot, f32, fill, softmax
 from agent.learners.auto.network.sheet import (
     BOOST,
+    CONSTANT,
     EXPERTS,
     FOREST,
     HEAD,
     JUMP,
+    LIMIT,
     LINE,
     NEIGHBOURS,
+    NET,
     RUN,
+    SLOW,
+    STEADY_EXPERTS,
     TOKENS,
     Sheet,
 )
 from agent.learners.parts.margin import next_margin
+
+FIRST_DRIFT = 1e-6
+# Far from their labels, neighbouring rows err alike, so each tells less: its noise counts this
+# many more times, and the weights may hardly drift.
+FAR_DOUBT, LATE_DOUBT, LATE_DRIFT = 3.0, 5.0, 1e-7
+REACH = 1.0  # Deviations, past which an error counts for less.
+LEAST_SHARE, SURE = 0.1, 0.9999  # Bounds on the right class's probability, for learning.
+
+# What is added to an expert's probabilities before their logarithm: less for those fitted to it.
+_FLOORS = np.full(EXPERTS, 0.02, f32)
+_FLOORS[[CONSTANT, NET, FOREST, TOKENS, SLOW, BOOST, RUN]] = 0.003
 
 
 class Mixer(NamedTuple):
@@ -34,103 +50,122 @@ class Mixer(NamedTuple):
     totals: np.ndarray
 
     @classmethod
-    def new(
-        cls,
-        experts: int,
-        base: int,
-        shares: dict[int, float],
-        prior: float,
-        drift: float,
-        most: float,
-        rate: float,
-    ) -> "Mixer":
-        filter = Filter.new().reading(dict.fromkeys(range(experts), prior), 1, drift, EXPERTS)
-        filter.weights[0, list(shares)] = list(shares.values())
-        totals = scalars(base=base, count=0, most=most, size=1.0, margin=0.0, rate=rate)
+    def near(cls, classes: bool) -> "Mixer":
+        """For the next row: all experts."""
+        votes = {
+            HEAD: 0.4,
+            RUN: 0.3,
+            BOOST: 0.2,
+            NEIGHBOURS: 0.2,
+            TOKENS: 0.2,
+            NET: 0.1,
+            FOREST: 0.1,
+        }
+        totals = {"base": HEAD, "most_drift": 1e-3, "doubt": 0.0, "margin_rate": 0.05}
+        return cls._new(EXPERTS, votes if classes else {BOOST: 0.3}, 0.12, totals)
+
+    @classmethod
+    def far(cls) -> "Mixer":
+        """For rows far from the last label: the steady experts."""
+        votes = {LINE: 0.3, FOREST: 0.3, NET: 0.2, NEIGHBOURS: 0.1}
+        totals = {"base": CONSTANT, "most_drift": 1e-6, "doubt": FAR_DOUBT, "margin_rate": 0.01}
+        return cls._new(STEADY_EXPERTS, votes, 0.05, totals)
+
+    @classmethod
+    def _new(cls, experts: int, votes: dict[int, float], prior: float, totals: dict) -> "Mixer":
+        filter = Filter.new().reading(dict.fromkeys(range(experts), prior), 1, FIRST_DRIFT, EXPERTS)
+        filter.weights[0, list(votes)] = list(votes.values())
         awake = np.arange(EXPERTS) < experts
-        awake[[FOREST, BOOST]] = False
-        return cls(filter, awake, totals)
+        awake[[FOREST, BOOST]] = False  # Until they have trees.
+        return cls(filter, awake, scalars(count=0, size=1.0, margin=0.0, **totals))
+
+    def weight(self, expert: int) -> float:
+        return float(self.filter.weights[0, expert])
 
 
 @kernel
-def mix(
-    mixer: Mixer,
-    classes: bool,
-    wanted: np.ndarray,
-    learning: np.ndarray,
-    sheet: Sheet,
-    outputs: np.ndarray,
-) -> None:
-    """Set the `wanted` rows of `outputs`, and learn from the `learning` rows."""
-    filter, total = mixer.filter, mixer.totals[0]
-    weights, scratch = filter.weights[0], sheet.scratch
-    z, gain, error = scratch[-1, : len(weights)], scratch[-2, : len(weights)], scratch[-3, :1]
+def mix(mixer: Mixer, answer: int, learn: int, sheet: Sheet, outputs: np.ndarray) -> None:
+    """Answer the rows that have the want `answer`, and learn those with `learn`. -1 is neither."""
+    filter, total, scratch = mixer.filter, mixer.totals[0], sheet.scratch
+    size = len(filter.reads)
+    z, gain, error = scratch[-1, :size], scratch[-2, :size], scratch[-3, :1]
     blend = scratch[-4, : sheet.goals.shape[1]]
-    for row in range(len(wanted)):
-        if not (wanted[row] or learning[row]):
+    doubt = 1 + max(total.doubt, LATE_DOUBT * sheet.late)
+    for row in range(len(sheet.cells)):
+        answering = answer >= 0 and sheet.wants[answer, row]
+        learning = learn >= 0 and sheet.wants[learn, row]
+        if not (answering or learning):
             continue
-        estimates = sheet.estimates[row]
         fill(z, 0)
-        if classes:
-            _vote(mixer, estimates, scratch, blend)
-            for output in range(len(blend) * wanted[row]):
-                outputs[row, output] = blend[output]
-            if not learning[row] or len(blend) < 2:
+        noise = 0.0
+        if sheet.classes:
+            _vote(mixer, sheet.estimates[row], scratch, blend)
+            if answering:
+                copy(outputs[row], blend)
+            if not learning or blend[int(sheet.targets[row])] > SURE:
                 continue
-            label = int(sheet.targets[row])
-            share = _contrast(scratch, blend, label, z)
-            if share > 0.9999:
+            share = max(_contrast(scratch, blend, int(sheet.targets[row]), z), LEAST_SHARE)
+            error[0], noise = 1 / share, 1 / (share * (1 - share))
+        else:
+            estimate = _stack(mixer, sheet.estimates[row, :, 0], z)
+            value = sheet.frames[row, 0] + sheet.frames[row, 1] * estimate
+            if answering:
+                outputs[row, 0], outputs[row, 1] = value, total.margin
+            if not learning:
                 continue
-            share = max(share, 0.1)
-            error[0] = 1 / share
-            variance = kalman.spread(filter, z, gain, 1.0) + 1 / (share * (1 - share))
-            kalman.correct(filter, z, gain, error, variance, total.most)
-            continue
-        base = estimates[total.base, 0]
-        for expert in range(EXPERTS):
-            absent = expert == TOKENS and not estimates[TOKENS, 0]  # The row has no tokens.
-            z[expert] = (
-                (estimates[expert, 0] - base) * (mixer.awake[expert] and not absent) / total.size
-            )
-        value = clip(base + total.size * dot(weights, z), 30.0)
-        mean, scale = sheet.frames[row]
-        if wanted[row]:
-            outputs[row, 0], outputs[row, 1] = mean + scale * value, total.margin
-        if learning[row]:
-            miss = sheet.goals[row, 0] - value
-            error[0] = miss / total.size
-            kalman.regress(filter, z, gain, error, total.most, 2.0, 0.0)
-            total.count += 1
-            total.size += (min(abs(miss), 10 * total.size) + 1e-6 - total.size) / min(
-                total.count + 2, 200.0
-            )
-            total.margin = next_margin(
-                total.margin, sheet.targets[row] - mean - scale * value, total.count, total.rate
-            )
+            error[0] = (sheet.goals[row, 0] - estimate) / total.size
+            _measure(mixer, sheet.goals[row, 0] - estimate, sheet.targets[row] - value)
+        spread = kalman.spread(filter, z, gain, 1.0)
+        if sheet.classes:
+            variance = spread + doubt * noise
+        else:
+            variance = kalman.weigh(filter, error[0] ** 2, spread, REACH)
+            variance += (doubt - 1) * filter.levels[0].noise
+        kalman.correct(
+            filter, z, gain, error, variance, LATE_DRIFT if sheet.late else total.most_drift
+        )
+
+
+@part
+def _stack(mixer: Mixer, estimates: np.ndarray, z: np.ndarray) -> float:
+    """The blend for a number. `z` gets the differences, in units of the blend's usual error."""
+    total = mixer.totals[0]
+    for expert in range(EXPERTS):
+        absent = expert == TOKENS and not estimates[TOKENS]  # The row has no tokens.
+        if mixer.awake[expert] and not absent:
+            z[expert] = (estimates[expert] - estimates[total.base]) / total.size
+    return clip(estimates[total.base] + total.size * dot(mixer.filter.weights[0], z), LIMIT)
+
+
+@part
+def _measure(mixer: Mixer, standardised: float, error: float) -> None:
+    total = mixer.totals[0]
+    total.count += 1
+    size = min(abs(standardised), 10 * total.size) + 1e-6
+    total.size += (size - total.size) / min(total.count + 2, 200)
+    total.margin = next_margin(total.margin, error, total.count, total.margin_rate)
 
 
 @part
 def _vote(mixer: Mixer, estimates: np.ndarray, votes: np.ndarray, blend: np.ndarray) -> None:
+    """The blend for classes. `votes` gets each expert's log probabilities."""
     fill(blend, 0)
     for expert in range(EXPERTS):
+        own = votes[expert, : len(blend)]
         if not mixer.awake[expert]:
-            fill(votes[expert, : len(blend)], 0)
-            continue
-        floor = 0.03 if expert in (LINE, HEAD, NEIGHBOURS) or expert > BOOST else 0.003
-        floor = 0.003 if expert == RUN else floor
-        for output in range(len(blend)):
-            estimate = estimates[expert, output]
-            if expert == JUMP:
-                votes[expert, output] = estimate
-            else:
-                votes[expert, output] = math.log(f32(min(max(estimate, 0), 1) + floor))
-        add(blend, mixer.filter.weights[0, expert], votes[expert])
+            fill(own, 0)
+        elif expert == JUMP:  # Its estimates are votes already.
+            copy(own, estimates[expert])
+        else:
+            for output, estimate in enumerate(estimates[expert]):
+                own[output] = math.log(f32(min(max(estimate, 0), 1)) + _FLOORS[expert])
+        add(blend, mixer.filter.weights[0, expert], own)
     softmax(blend)
 
 
 @part
 def _contrast(votes: np.ndarray, blend: np.ndarray, label: int, z: np.ndarray) -> float:
-    """Each expert's vote for the right class less its vote for the likely others."""
+    """Set `z` to the votes for the label less those for the likely others; return its share."""
     share, others = blend[label], 0.0
     blend[label] = 0
     for output in range(len(blend)):

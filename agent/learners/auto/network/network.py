@@ -4,7 +4,7 @@ import numpy as np
 
 from agent.inputs.rows import Rows
 from agent.learners.auto.network import (
-    archive,
+    forest,
     growth,
     head,
     history,
@@ -19,17 +19,22 @@ from agent.learners.auto.network import (
 from agent.learners.auto.network.late import Memo
 from agent.learners.auto.network.parts import Parts
 from agent.learners.auto.network.sheet import (
+    ALL,
     BOOST,
+    FAR,
     FOREST,
+    JUDGE,
+    LEARN,
+    NEAR,
     NEIGHBOURS,
+    STRETCH,
     Sheet,
 )
 from agent.learners.auto.network.upkeep import upkeep
 from agent.learners.contract import Context, Edge, Learner, Node
-from agent.state import State
 
 NO_TARGETS = np.zeros(0)
-FOREVER = 1 << 62
+EVERY_ROW = 1 << 62
 
 
 class Network(Learner):
@@ -48,11 +53,11 @@ class Network(Learner):
         self.state = Parts.new(self._classes)
 
     def resize(self) -> None:
-        self.state = self.state.resized(self.context)
-        if not len(self.state.layer.means):
-            self.state = growth.review(self.state, self.context)
-        if not len(self.state.forest.fitted):
-            self.state.near.awake[[FOREST, BOOST]] = self.state.far.awake[FOREST] = False
+        self.state = parts = self.state.resized(self.context)
+        if not parts.forested:
+            parts.near.awake[[FOREST, BOOST]] = parts.far.awake[FOREST] = False
+        if not parts.units:
+            self.state = growth.review(parts, self.context)
 
     def learn(self, rows: Rows, targets: np.ndarray) -> np.ndarray:
         outputs, start = [], 0
@@ -64,84 +69,76 @@ class Network(Learner):
         return outputs[0] if len(outputs) == 1 else np.concatenate(outputs)
 
     def predict(self, rows: Rows) -> np.ndarray:
-        starts = range(0, rows.size, recent.STRETCH)
-        outputs = [
-            self._pass(rows.between(s, s + recent.STRETCH), NO_TARGETS, None)[0] for s in starts
-        ]
+        stretches = (rows.between(start, start + STRETCH) for start in range(0, rows.size, STRETCH))
+        outputs = [self._pass(stretch, NO_TARGETS, None)[0] for stretch in stretches]
         return outputs[0] if len(outputs) == 1 else np.concatenate(outputs)
 
     def memo(self, row: Rows) -> np.ndarray:
         return Memo.write(self._pass(row._replace(steady=np.zeros(1, bool)), NO_TARGETS, None)[1])
 
     def learn_late(self, row: Rows, target: np.ndarray, memo: np.ndarray) -> None:
-        self._learn(row, target, Memo.read(memo) if len(memo) else None)
+        self._learn(row, target, memo if len(memo) else None)
 
-    def _learn(self, rows: Rows, targets: np.ndarray, memo: Memo | None) -> np.ndarray:
-        outputs, sheet = self._pass(rows, targets, memo)
-        self._judge(sheet)
+    def _learn(self, rows: Rows, targets: np.ndarray, memo: np.ndarray | None) -> np.ndarray:
+        outputs, _ = self._pass(rows, targets, memo)
         parts, totals = self.state, self.state.totals[0]
+        work = 2 * parts.head.filter.covariance.size + 5 * parts.head.layer.incoming.size
         totals["count"] += rows.size
-        totals["work"] += rows.size * (
-            2 * parts.head.covariance.size + 5 * parts.layer.incoming.size
-        )
+        totals["work"] += rows.size * work
         if totals["count"] == totals["due"]:
             self.state = upkeep(parts, self.context)
         return outputs
 
-    def _pass(self, rows: Rows, targets: np.ndarray, memo: Memo | None) -> tuple[np.ndarray, Sheet]:
+    def _pass(
+        self, rows: Rows, targets: np.ndarray, memo: np.ndarray | None
+    ) -> tuple[np.ndarray, Sheet]:
         """Predict each row and, if there are targets, then learn it."""
-        parts, classes, learning = self.state, self._classes, len(targets) > 0
-        sheet = Sheet.blank(rows.size, rows.values.shape[1], self.context.outputs)
-        outputs = np.empty((rows.size, self.context.outputs if classes else 2))
-        unanswered = np.ones(rows.size, bool)
-        senses.sense(parts.senses, rows.values, targets, classes, parts.totals["count"][0], sheet)
-        steady.estimate(parts.steady, classes, unanswered, sheet)
+        parts, classes, width = self.state, self._classes, self.context.outputs
+        sheet = Sheet.blank(rows.size, len(self.context.columns), width, classes, memo is not None)
+        outputs = np.empty((rows.size, width if classes else 2))
+        senses.sense(parts.senses, rows, targets, parts.totals["count"][0], sheet)
+        steady.estimate(parts.steady, ALL, sheet)
         if classes:
-            renaming.rename(parts.renaming, sheet, outputs, unanswered)
+            renaming.rename(parts.renaming, sheet, outputs)
         if len(rows.tokens):
-            tokens.weigh(parts.tokens, rows.tokens, rows.offsets, classes, sheet)
-        recent.store(parts.recent, sheet)
-        far = unanswered & rows.steady
-        near = unanswered ^ far
-        if parts.far.awake[NEIGHBOURS]:
-            wanted = unanswered if parts.near.awake[NEIGHBOURS] else far
-            recent.consult(parts.recent, parts.senses.gains, classes, wanted, FOREVER, sheet)
-        if learning or not rows.steady.all():
-            self._track(sheet, memo)
-            mixer.mix(parts.near, classes, near, sheet.learning, sheet, outputs)
-        if far.any():
-            mixer.mix(parts.far, classes, far, np.zeros_like(far), sheet, outputs)
+            tokens.weigh(parts.tokens, rows, sheet)
+        judging, far = recent.store(parts.recent, sheet), np.count_nonzero(rows.steady)
+        if parts.near.awake[NEIGHBOURS] or (far and parts.far.awake[NEIGHBOURS]):
+            want = ALL if parts.near.awake[NEIGHBOURS] else FAR
+            recent.consult(parts.recent, parts.senses.gains, want, EVERY_ROW, sheet)
+        if len(targets):
+            steady.fit(parts.line, parts.losses, sheet)
+        if len(targets) or far < rows.size:
+            self._track(sheet, None if memo is None else Memo.read(memo, sheet))
+            mixer.mix(parts.near, NEAR, LEARN, sheet, outputs)
+        if far:
+            mixer.mix(parts.far, FAR, -1, sheet, outputs)
+        if judging:
+            self._judge(sheet)
         return outputs.take(parts.renaming.owns, axis=1) if classes else outputs, sheet
 
     def _track(self, sheet: Sheet, memo: Memo | None) -> None:
         """The parts that lean on the last few labels."""
-        parts, classes = self.state, self._classes
-        history.recall(parts.history, classes, sheet)
+        parts = self.state
+        history.recall(parts.history, sheet)
         if memo:
-            memo.recall_cells(sheet)
-        head.track(
-            parts.head, parts.layer, parts.totals, parts.recent, parts.senses, classes, sheet
-        )
-        head.fit_line(parts.line, sheet)
+            memo.restore(sheet)
+        head.track(parts.head, parts.recent, parts.senses, sheet)
         if memo:
-            memo.recall_cells(sheet)
-            memo.recall_estimates(sheet)
-        if len(parts.forest.fitted):
-            archive.boost(parts.booster.trees, classes, sheet)
-            archive.file(parts.archive, (parts.forest.fitted, parts.booster.fitted), sheet)
+            memo.restore(sheet)
+        if parts.forested:
+            forest.boost(parts.booster, parts.archive, sheet)
         if memo:
-            memo.recall_estimates(sheet)
+            memo.restore(sheet)
 
     def _judge(self, sheet: Sheet) -> None:
-        """Teach the far mixer with an old copy of the steady experts, on a sample of the rows."""
-        parts, classes = self.state, self._classes
-        judged = sheet.learning & ((sheet.seen % 7 == 0) | (sheet.seen < 512))
-        if judged.any():
-            steady.estimate(parts.judged, classes, judged, sheet)
-            if parts.far.awake[NEIGHBOURS]:
-                known = parts.totals["judged_at"][0]
-                recent.consult(parts.recent, parts.senses.gains, classes, judged, known, sheet)
-            mixer.mix(parts.far, classes, np.zeros_like(judged), judged, sheet, np.empty((0, 0)))
+        """Teach the far mixer with an old copy of the steady experts."""
+        parts = self.state
+        steady.estimate(parts.judged, JUDGE, sheet)
+        if parts.far.awake[NEIGHBOURS]:
+            known = parts.totals["judged_at"][0]
+            recent.consult(parts.recent, parts.senses.gains, JUDGE, known, sheet)
+        mixer.mix(parts.far, -1, JUDGE, sheet, np.empty((0, 0)))
 
     def describe(self) -> list[Node | Edge]:
         return picture.describe(self.state, self.context)
@@ -153,9 +150,3 @@ class Network(Learner):
     @property
     def work(self) -> int:
         return int(self.state.totals["work"][0])
-
-    def restore(self, saved: State) -> None:
-        super().restore(saved)
-        self.state = self.state._replace(
-            steady=self.state.steady._replace(trees=self.state.forest.trees)
-        )

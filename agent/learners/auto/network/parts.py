@@ -1,46 +1,39 @@
-"""The network's whole state, and how it takes on new columns, classes and units."""
+"""The network's whole state, and how it takes on new columns and classes."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from agent import state
 from agent.kernels import scalars
-from agent.learners.auto.network.archive import Archive
-from agent.learners.auto.network.forest import Forest
+from agent.learners.auto.network.forest import Archive, Trees
+from agent.learners.auto.network.head import Head
 from agent.learners.auto.network.history import History
 from agent.learners.auto.network.kalman import Filter
-from agent.learners.auto.network.maths import f32
 from agent.learners.auto.network.mixer import Mixer
 from agent.learners.auto.network.recent import SLOTS, Recent
 from agent.learners.auto.network.renaming import Renaming
 from agent.learners.auto.network.senses import Senses
 from agent.learners.auto.network.sheet import (
     BIAS,
-    BOOST,
-    CONSTANT,
-    EXPERTS,
+    DIRECT,
     FOREST,
-    HEAD,
     INPUTS,
-    LINE,
-    NEIGHBOURS,
-    NET,
     NOTHING,
     PAST,
-    RUN,
-    STEADY_EXPERTS,
-    TOKENS,
+    RECALLED,
     UNITS,
 )
-from agent.learners.auto.network.steady import Steady
+from agent.learners.auto.network.steady import LINE_DRIFT, Steady
 from agent.learners.auto.network.tokens import Tokens
-from agent.learners.auto.network.units import Layer
 from agent.learners.contract import Context
 from agent.state import grown
 
 FOREST_CLASSES = 16  # A forest's cost grows with the classes, so with more there is none.
-DIRECT = 64  # The most inputs that the filters read. Others reach them through the units.
+FIRST_SLOTS = 256 + 16  # The archive's. Powers of two would map its columns to one cache set.
+FIRST_DRIFT = 1e-6
+
+# Prior variances of the filters' weights. Past WIDE inputs, those share what WIDE would have.
+INPUT_PRIOR, LAG_PRIOR, UNIT_PRIOR, LATE_UNIT_PRIOR, WIDE = 0.1, 0.01, 0.04, 0.01, 32
 
 
 class Parts(NamedTuple):
@@ -50,43 +43,19 @@ class Parts(NamedTuple):
     recent: Recent
     archive: Archive
     tokens: Tokens
-    layer: Layer
-    head: Filter
+    head: Head
     line: Filter
-    forest: Forest  # Reads the inputs. Its trees are those of `steady`.
-    booster: Forest  # Reads the recent past too, and corrects the fast head.
+    booster: Trees
     steady: Steady
     judged: Steady  # An old copy, whose errors show how each expert does far from its labels.
     near: Mixer
     far: Mixer
     direct: np.ndarray  # The inputs that the filters read.
+    losses: np.ndarray  # Of the first steady experts, since the last review.
     totals: np.ndarray
 
     @classmethod
     def new(cls, classes: bool) -> "Parts":
-        forest = Forest.new()
-        steady = Steady(np.zeros(0, f32), np.zeros((0, 0), f32), Layer.new(), forest.trees)
-        shares = (
-            {HEAD: 0.4, BOOST: 0.2, NEIGHBOURS: 0.2, NET: 0.1, FOREST: 0.1, RUN: 0.3, TOKENS: 0.2}
-            if classes
-            else {BOOST: 0.3}
-        )
-        near = Mixer.new(EXPERTS, HEAD, shares, (0.11 if classes else 0.1), 1e-06, 0.001, 0.05)
-        shares = {LINE: 0.3, NET: 0.2, FOREST: 0.3, NEIGHBOURS: 0.1}
-        far = Mixer.new(STEADY_EXPERTS, CONSTANT, shares, 0.05, 1e-06, 1e-06, 0.01)
-        totals = scalars(
-            count=0,
-            due=1,
-            judged_at=0,
-            work=0,
-            idle=0,
-            fast_square=1.0,
-            slow_square=1.0,
-            net_loss=0.0,
-            line_loss=0.0,
-            pace=1.0,
-            replays=(2 if classes else 1),
-        )
         return cls(
             Senses.new(),
             Renaming.new(),
@@ -94,60 +63,62 @@ class Parts(NamedTuple):
             Recent.new(),
             Archive.new(),
             Tokens.new(),
-            Layer.new(),
+            Head.new(),
             Filter.new(),
-            Filter.new(),
-            forest,
-            Forest.new(),
-            steady,
-            state.restore(steady, state.export(steady)),
-            near,
-            far,
+            Trees.new(),
+            Steady.new(),
+            Steady.new(),
+            Mixer.near(classes),
+            Mixer.far(),
             np.zeros(0, np.int64),
-            totals,
+            np.zeros(FOREST + 1),
+            scalars(count=0, due=1, judged_at=0, drifted_at=0, idle=0, work=0),
         )
 
-    def resized(self, context: Context, slots: int = 0) -> "Parts":
+    @property
+    def units(self) -> int:
+        return len(self.head.layer.means)
+
+    @property
+    def forested(self) -> bool:
+        return len(self.booster.biases) > 0
+
+    def resized(self, context: Context, slots: int = FIRST_SLOTS) -> "Parts":
         """Room for the context's columns and classes, and for this many rows in the archive."""
-        width, outputs = len(context.columns), context.outputs
-        forested = outputs if outputs <= FOREST_CLASSES else 0
-        slots = max(slots, len(self.archive.targets), 272) if forested else 0
+        columns, outputs = context.columns, context.outputs
+        width, forested = len(columns), outputs if outputs <= FOREST_CLASSES else 0
+        slots = max(slots, len(self.archive.targets)) if forested else 0
         room = width if width <= DIRECT else width + -width % DIRECT  # So as to copy seldom.
-        numbers = [index for index, column in enumerate(context.columns) if column.type == "number"]
+        numbers = [index for index, column in enumerate(columns) if column.type == "number"]
         new = range(len(self.senses.gains), width)
-        parents = [index for index in new if context.columns[index].type == "parent"]
+        parents = [index for index in new if columns[index].type == "parent"]
         direct = list(dict.fromkeys([*parents, *self.direct.tolist(), *new]))[:DIRECT]
-        forest = self.forest.resized(INPUTS + width, forested, slots)
-        steady = self.steady.resized(1 + width, outputs, forested)._replace(trees=forest.trees)
         return self._replace(
             senses=self.senses.widened(width),
             renaming=self.renaming.resized(len(context.classes)),
-            history=self.history.resized(numbers[:12], width, outputs),
+            history=self.history.resized(numbers, width, outputs),
             recent=self.recent._replace(cells=grown(self.recent.cells, room, SLOTS, fill=np.nan)),
-            archive=self.archive.resized(INPUTS + room, slots),
-            layer=self.layer.resized(1 + width, len(self.layer.means), outputs),
-            forest=forest,
-            booster=self.booster.resized(INPUTS + width, forested, slots),
-            steady=steady,
+            archive=self.archive.resized(INPUTS + width, INPUTS + room, forested, slots),
+            head=self.head._replace(layer=self.head.layer.resized(1 + width, self.units, outputs)),
+            booster=self.booster.resized(forested),
+            steady=self.steady.resized(1 + width, outputs, forested),
             judged=self.judged.resized(1 + width, outputs, forested),
             direct=np.array(direct, np.int64),
         ).wired(context)
 
     def wired(self, context: Context) -> "Parts":
         """Let the filters read the direct inputs and, for the fast head, the past and the units."""
-        outputs, share = context.outputs, min(1.0, 32.0 / max(len(context.columns), 1))
+        columns, outputs = context.columns, context.outputs
+        prior = INPUT_PRIOR * WIDE / max(len(columns), WIDE)
         inputs = {BIAS: 1.0} | {
-            BIAS + 1 + index: 0.1 * (1 if context.columns[index].type == "parent" else share)
+            BIAS + 1 + index: INPUT_PRIOR if columns[index].type == "parent" else prior
             for index in self.direct.tolist()
         }
-        past = dict.fromkeys(range(UNITS, UNITS + PAST - 3) if outputs <= 2 else (), 0.1)
-        lags = dict.fromkeys(
-            range(UNITS + PAST, UNITS + PAST + 2 * len(self.history.lagged) * 0), 0.01
-        )
-        units = dict.fromkeys(
-            range(len(self.layer.means)), 0.1 if self.totals["count"][0] < 1024 else 0.01
-        )
-        return self._replace(
-            head=self.head.reading(inputs | past | lags | units, outputs, 1e-06, NOTHING),
-            line=self.line.reading(inputs, outputs, 1e-09, NOTHING),
-        )
+        recalled = range(UNITS, UNITS + (RECALLED if outputs <= 2 else 0))
+        lags = range(UNITS + PAST, UNITS + PAST + 2 * len(self.history.lagged))
+        unit_prior = UNIT_PRIOR if self.totals["count"][0] < 1024 else LATE_UNIT_PRIOR
+        priors = inputs | dict.fromkeys(recalled, INPUT_PRIOR) | dict.fromkeys(lags, LAG_PRIOR)
+        priors |= dict.fromkeys(range(self.units), unit_prior)
+        fast = self.head.filter.reading(priors, outputs, FIRST_DRIFT, NOTHING, still=lags)
+        line = self.line.reading(inputs, outputs, LINE_DRIFT, NOTHING)
+        return self._replace(head=self.head._replace(filter=fast), line=line)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from agent.learners.auto.network.forest import TREES
 from agent.learners.auto.network.parts import Parts
 from agent.learners.auto.network.sheet import BIAS, BOOST, FOREST, INPUTS, UNITS
 from agent.learners.contract import Context, Edge, Node
@@ -11,7 +12,7 @@ SHOWN = 24  # Of many inputs, each node shows only its strongest.
 
 def describe(parts: Parts, context: Context) -> list[Node | Edge]:
     """Weights are per standard deviation of the input and of the target."""
-    head, layer = parts.head, parts.steady.layer
+    head, layer = parts.head.filter, parts.steady.layer
     strongest = head.weights[np.abs(head.weights).argmax(axis=0), np.arange(len(head.reads))]
     steps = np.diag(head.covariance) - head.owed**2
     items: list[Node | Edge] = [
@@ -25,12 +26,11 @@ def describe(parts: Parts, context: Context) -> list[Node | Edge]:
     weight = float(np.linalg.norm(strongest[head.reads < UNITS]))
     items += _bank(context, "features", len(layer.means), reach, weight)
     if parts.near.awake[FOREST]:
-        gains = np.maximum(parts.forest.gains, 0) + np.maximum(parts.booster.gains, 0)
-        trees = sum(
-            min(int(f.totals["turn"][0]), len(f.trees.columns))
-            for f in (parts.forest, parts.booster)
+        gains, trees = (
+            parts.archive.gains.sum(axis=0),
+            int(parts.archive.turns.clip(0, TREES).sum()),
         )
-        weight = float(np.abs(parts.near.filter.weights[0, [FOREST, BOOST]]).sum())
+        weight = abs(parts.near.weight(FOREST)) + abs(parts.near.weight(BOOST))
         items += _bank(context, "trees", trees, gains[INPUTS:] / (gains.sum() or 1), weight)
     return items
 

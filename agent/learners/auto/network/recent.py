@@ -5,15 +5,17 @@ from typing import NamedTuple
 import numpy as np
 
 from agent.kernels import allocating_kernel, kernel, part, scalars
-from agent.learners.auto.network.maths import clip, f32, fill
-from agent.learners.auto.network.sheet import INPUTS, NEIGHBOURS, Sheet
+from agent.learners.auto.network.maths import chance, f32, fill, normalise
+from agent.learners.auto.network.senses import as_goal
+from agent.learners.auto.network.sheet import INPUTS, JUDGE, LEARN, NEIGHBOURS, STRETCH, Sheet
 
-STRETCH = 256  # The most rows that pass through the network at a time.
 KEPT = 1024
-LANES = 80
 SLOTS = KEPT + STRETCH  # A stretch is stored first, and must not push out what its rows may see.
+ALL_JUDGED, JUDGED_SHARE = 512, 1 / 8  # The far mixer learns from the first rows, then a sample.
+VOTERS = 6
+FARTHEST, MISSING = f32(16), f32(2)  # What one input adds to a squared distance.
+LANES = 80  # Divides SLOTS.
 AGES, NOBODY = np.int32(2047), np.int32(2**31 - 1)
-FARTHEST = f32(16)  # The most that one input adds to a squared distance.
 
 
 class Recent(NamedTuple):
@@ -27,51 +29,47 @@ class Recent(NamedTuple):
 
 
 @kernel
-def store(recent: Recent, sheet: Sheet) -> None:
-    total = recent.totals[0]
+def store(recent: Recent, sheet: Sheet) -> bool:
+    """Keep the rows that are to be learned, and pick some to judge by. Say if there are any."""
+    total, judging = recent.totals[0], False
     for row in range(len(sheet.seen)):
         sheet.seen[row] = total.count
-        if sheet.learning[row]:
+        if sheet.wants[LEARN, row]:
             slot, cells = total.count % SLOTS, sheet.cells[row, INPUTS:]
             for column in range(len(cells)):
                 recent.cells[column, slot] = cells[column]
             recent.targets[slot] = sheet.targets[row]
+            if total.count < ALL_JUDGED or chance(total.count, 7) < JUDGED_SHARE:
+                sheet.wants[JUDGE, row] = judging = True
             total.count += 1
+    return judging
 
 
 @allocating_kernel
-def consult(
-    recent: Recent, gains: np.ndarray, classes: bool, wanted: np.ndarray, known: int, sheet: Sheet
-) -> None:
+def consult(recent: Recent, gains: np.ndarray, want: int, known: int, sheet: Sheet) -> None:
     """The nearest rows' labels, weighted by closeness, among the first `known` or the oldest."""
     distances, nearest = np.empty(SLOTS, f32), np.empty(LANES, np.int32)
-    for row in range(len(wanted)):
-        if not wanted[row]:
+    for row, seen in enumerate(sheet.seen):
+        if not sheet.wants[want, row]:
             continue
-        seen, estimate, (mean, scale) = (
-            sheet.seen[row],
-            sheet.estimates[row, NEIGHBOURS],
-            sheet.frames[row],
-        )
         used = min(SLOTS, (seen // LANES + 1) * LANES)
         _measure(recent, gains, sheet.cells[row, INPUTS:], distances[:used])
         youngest = min(max(seen - known, 0), KEPT * 3 // 4) + 1
         _race(distances.view(np.int32)[:used], seen % SLOTS, youngest, min(seen, KEPT), nearest)
+        estimate, key, total = sheet.estimates[row, NEIGHBOURS], np.int32(-1), 1e-30
         fill(estimate, 0)
-        key, total = np.int32(-1), 1e-30
-        for _ in range(8):
+        for _ in range(VOTERS):
             key = _following(nearest, key)
             if key == NOBODY:
                 break
             slot = (seen - (key & AGES)) % SLOTS
             weight = 1 / (distances[slot] + 1e-6)
             total += weight
-            if classes:
+            if sheet.classes:
                 estimate[int(recent.targets[slot])] += weight
-            elif scale > 0:
-                estimate[0] += weight * clip((recent.targets[slot] - mean) / scale, 30.0)
-        for output in range(len(estimate)):
-            estimate[output] /= total
+            else:
+                estimate[0] += weight * as_goal(recent.targets[slot], sheet.frames[row])
+        normalise(estimate, total)
 
 
 @part
@@ -82,7 +80,7 @@ def _measure(recent: Recent, gains: np.ndarray, cells: np.ndarray, distances: np
         if cell == cell and gain > 0:
             for slot in range(len(distances)):
                 square = ((others[slot] - cell) * gain) ** 2
-                distances[slot] += min(square, FARTHEST) if square == square else f32(2)
+                distances[slot] += min(square, FARTHEST) if square == square else MISSING
 
 
 @part
@@ -91,15 +89,14 @@ def _race(bits: np.ndarray, now: int, youngest: int, oldest: int, nearest: np.nd
 
     A row's key is its distance, whose bits order as an integer's do, with its age in the low bits.
     """
-    i32 = np.int32
     fill(nearest, NOBODY)
     for start in range(0, len(bits), LANES):
-        block, first = bits[start:], i32(now - start)
+        block, first = bits[start:], np.int32(now - start)
         for lane in range(LANES):
-            age = i32(first - i32(lane))
-            age = i32(age + SLOTS) if age < 0 else age
-            key = i32((block[lane] & ~AGES) | age)
-            usable = (age >= i32(youngest)) & (age <= i32(oldest))
+            age = np.int32(first - np.int32(lane))
+            age = np.int32(age + SLOTS) if age < 0 else age
+            key = np.int32((block[lane] & ~AGES) | age)
+            usable = (age >= np.int32(youngest)) & (age <= np.int32(oldest))
             nearest[lane] = min(nearest[lane], key if usable else NOBODY)
 
 

@@ -14,7 +14,7 @@ import numpy as np
 from agent.kernels import kernel, part, scalars
 from agent.learners.auto.network.history import TABLE_CLASSES
 from agent.learners.auto.network.maths import fill, largest
-from agent.learners.auto.network.sheet import NET, Sheet
+from agent.learners.auto.network.sheet import FAR, LEARN, NEAR, NET, Sheet
 from agent.state import grown
 
 ALARM = 6.0  # Nats by which the counts must lead.
@@ -32,7 +32,9 @@ class Renaming(NamedTuple):
 
     @classmethod
     def new(cls) -> "Renaming":
-        watch = scalars(lead=0.0, rows=0, right=0, changes=0, label=0, accuracy=0.0, alarmed=0)
+        watch = scalars(
+            lead=0.0, skill=0.0, rows=0, right=0, changes=0, label=0, accuracy=0.0, alarmed=0
+        )
         return cls(
             np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros((0, 0), np.float32), watch
         )
@@ -63,8 +65,8 @@ class Renaming(NamedTuple):
 
 
 @kernel
-def rename(renaming: Renaming, sheet: Sheet, outputs: np.ndarray, open_rows: np.ndarray) -> None:
-    """Turn labels into goals. During an alarm, answer in `outputs` and close those rows."""
+def rename(renaming: Renaming, sheet: Sheet, outputs: np.ndarray) -> None:
+    """Turn labels into goals. During an alarm, answer in `outputs` instead of the mixers."""
     watch, classes = renaming.watch[0], outputs.shape[1]
     for row in range(len(outputs)):
         expected = sheet.estimates[row, NET]
@@ -74,11 +76,12 @@ def rename(renaming: Renaming, sheet: Sheet, outputs: np.ndarray, open_rows: np.
         else:
             fill(outputs[row], 1 / classes)
         paused = watching and watch.alarmed
-        open_rows[row] = not paused
-        if sheet.learning[row]:
+        if paused:
+            sheet.wants[NEAR, row] = sheet.wants[FAR, row] = False
+        if sheet.wants[LEARN, row]:
             label = renaming.owns[int(sheet.targets[row])]
             sheet.targets[row], sheet.goals[row, label] = label, 1
-            sheet.learning[row] = not paused
+            sheet.wants[LEARN, row] = not paused
             if watching:
                 _count(renaming, expected, outputs[row, label], label)
 
@@ -107,13 +110,14 @@ def _count(renaming: Renaming, expected: np.ndarray, share: float, label: int) -
         watch.lead, watch.rows, watch.alarmed = 0.0, 0, 0
         return
     if not watch.rows:
-        watch.right = watch.changes = 0
+        watch.right = watch.changes = watch.skill = 0
         for own in range(len(expected)):
             fill(renaming.counts[own], 0)
     for own in range(len(expected)):
         renaming.counts[own, label] += expected[own]
     watch.rows, watch.right = watch.rows + 1, watch.right + right
     watch.changes, watch.label = watch.changes + (label != watch.label), label
+    watch.skill += math.log(share * len(expected))  # Over guessing.
     # One long run of a class that the net has trouble with is no renaming.
     widespread = watch.changes >= max(4, watch.rows / 5) and watch.right < 0.3 * watch.rows
-    watch.alarmed = int(watch.lead > ALARM and widespread)
+    watch.alarmed = int(watch.lead > ALARM and watch.skill > 1 and widespread)

@@ -5,12 +5,15 @@ from typing import NamedTuple
 import numpy as np
 
 from agent.kernels import kernel
-from agent.learners.auto.network.archive import interpret
-from agent.learners.auto.network.forest import Trees, add_score
-from agent.learners.auto.network.maths import clip, dot, fill
-from agent.learners.auto.network.sheet import BIAS, CONSTANT, FOREST, LINE, NET, Sheet
-from agent.learners.auto.network.units import Layer, forward
+from agent.learners.auto.network import kalman
+from agent.learners.auto.network.forest import Trees, add_score, interpret
+from agent.learners.auto.network.kalman import Filter
+from agent.learners.auto.network.maths import clip, dot, f32, fill
+from agent.learners.auto.network.sheet import BIAS, CONSTANT, FOREST, LEARN, LIMIT, LINE, NET, Sheet
+from agent.learners.auto.network.units import Activity, Layer, forward
 from agent.state import grown
+
+LINE_DRIFT, LINE_REACH = 1e-9, 2.0
 
 
 class Steady(NamedTuple):
@@ -19,6 +22,10 @@ class Steady(NamedTuple):
     layer: Layer  # A running average of the slow weights.
     trees: Trees
 
+    @classmethod
+    def new(cls) -> "Steady":
+        return cls(np.zeros(0, f32), np.zeros((0, 0), f32), Layer.new(), Trees.new())
+
     def resized(self, signals: int, outputs: int, forested: int) -> "Steady":
         layer = self.layer.resized(signals, len(self.layer.means), outputs)
         linear = grown(self.constant, outputs), grown(self.line, outputs, signals)
@@ -26,18 +33,36 @@ class Steady(NamedTuple):
 
 
 @kernel
-def estimate(steady: Steady, classes: bool, wanted: np.ndarray, sheet: Sheet) -> None:
-    scratch = sheet.scratch
-    hidden, slopes = scratch[0, : len(steady.layer.means)], scratch[1, : len(steady.layer.means)]
-    for row in range(len(wanted)):
-        if not wanted[row]:
+def estimate(steady: Steady, want: int, sheet: Sheet) -> None:
+    units = len(steady.layer.means)
+    hidden, slopes = sheet.scratch[0, :units], sheet.scratch[1, :units]
+    for row in range(len(sheet.cells)):
+        if not sheet.wants[want, row]:
             continue
         signals, estimates = sheet.signals[row, BIAS:], sheet.estimates[row]
         for output in range(len(steady.constant)):
             estimates[CONSTANT, output] = steady.constant[output]
-            estimates[LINE, output] = clip(dot(steady.line[output], signals), 30.0)
-        forward(steady.layer, signals, classes, hidden, slopes, estimates[NET])
+            estimates[LINE, output] = clip(dot(steady.line[output], signals), LIMIT)
+        forward(steady.layer, Activity(signals, hidden, slopes, estimates[NET]), sheet.classes)
         if len(steady.trees.biases):
-            fill(sheet.boosts[0, row], 0)
-            add_score(steady.trees, sheet.cells[row], sheet.boosts[0, row])
-            interpret(sheet.boosts[0, row], classes, sheet.frames[row], estimates[FOREST])
+            fill(sheet.scores[0, row], 0)
+            add_score(steady.trees, sheet.cells[row], sheet.scores[0, row])
+            interpret(sheet.scores[0, row], sheet.classes, sheet.frames[row], estimates[FOREST])
+
+
+@kernel
+def fit(line: Filter, losses: np.ndarray, sheet: Sheet) -> None:
+    """Teach the line, by recursive least squares, and sum each steady expert's squared errors."""
+    size, scratch = len(line.reads), sheet.scratch
+    z, gain, errors = scratch[0, :size], scratch[1, :size], scratch[2, : len(line.weights)]
+    for row in range(len(sheet.cells)):
+        if not sheet.wants[LEARN, row]:
+            continue
+        kalman.gather(line, sheet.signals[row], z)
+        for output, goal in enumerate(sheet.goals[row]):
+            errors[output] = goal - dot(line.weights[output], z)
+            for expert in range(len(losses)):
+                losses[expert] += (goal - sheet.estimates[row, expert, output]) ** 2
+        spread = kalman.spread(line, z, gain, 1.0)
+        variance = kalman.weigh(line, dot(errors, errors) / len(errors), spread, LINE_REACH)
+        kalman.correct(line, z, gain, errors, variance, LINE_DRIFT)

@@ -1,15 +1,21 @@
 """A linear expert on hashed categories and words: a Kalman filter with a diagonal covariance."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
+from agent.inputs.rows import Rows
 from agent.kernels import kernel, part, scalars
+from agent.learners.auto.network.kalman import next_noise
 from agent.learners.auto.network.maths import clip, f32, softmax
-from agent.learners.auto.network.sheet import CONSTANT, LINE, TOKENS, Sheet
+from agent.learners.auto.network.sheet import CONSTANT, LEARN, LINE, TOKENS, Sheet
 
 SIZES = (1 << 13, 1 << 16, 1 << 20)
 CROWDED = 1 / 8
+NUMBER_PRECISION, CLASS_PRECISION = 3.0, 2.0  # Of a weight that has never been used.
+MOST_PRECISION = 2000.0  # So that no weight stops learning.
+SURE = 1e-3  # A class's error below which there is nothing to learn.
 
 
 class Tokens(NamedTuple):
@@ -29,57 +35,55 @@ class Tokens(NamedTuple):
         return self._replace(table=table)
 
 
+@kernel
+def weigh(tokens: Tokens, rows: Rows, sheet: Sheet) -> None:
+    """For classes, a softmax over the tokens' weights. For a number, they correct the line."""
+    for row in range(len(sheet.cells)):
+        own, estimates = (
+            rows.tokens[rows.offsets[row] : rows.offsets[row + 1]],
+            sheet.estimates[row],
+        )
+        if not len(own):
+            continue
+        size, estimate = len(own) ** (-0.25 if sheet.classes else -0.5), estimates[TOKENS]
+        for output, share in enumerate(estimates[CONSTANT]):
+            estimate[output] = math.log(share + 1e-3) if sheet.classes else estimates[LINE, 0]
+            for token in own:
+                estimate[output] += size * tokens.table[_slot(tokens, token, output), 0]
+        if sheet.classes:
+            softmax(estimate)
+        for output in range(len(estimate) if sheet.wants[LEARN, row] else 0):
+            error = clip(sheet.goals[row, output] - estimate[output], 4.0)
+            if not sheet.classes or abs(error) > SURE:
+                _update(tokens, own, size, output, estimate[output], error, sheet.classes)
+
+
 @part
 def _slot(tokens: Tokens, token: int, output: int) -> np.int64:
     return (((np.int64(token) * 0x2545F491) >> 24) + output) & (len(tokens.table) - 1)
 
 
-@kernel
-def weigh(
-    tokens: Tokens, hashes: np.ndarray, offsets: np.ndarray, classes: bool, sheet: Sheet
+@part
+def _update(
+    tokens: Tokens,
+    own: np.ndarray,
+    size: float,
+    output: int,
+    estimate: float,
+    error: float,
+    classes: bool,
 ) -> None:
-    """For classes a softmax over the tokens' weights. For numbers they correct the line."""
-    table, total = tokens.table, tokens.totals[0]
-    prior = 1 / (0.5 if classes else 0.1)
-    for row in range(len(sheet.cells)):
-        own, estimate = hashes[offsets[row] : offsets[row + 1]], sheet.estimates[row, TOKENS]
-        if not len(own):
-            continue
-        size = max(len(own), 1) ** -0.25
-        for output in range(len(estimate)):
-            estimate[output] = (
-                np.log(sheet.estimates[row, CONSTANT, output] + 1e-3)
-                if classes
-                else sheet.estimates[row, LINE, 0]
-            )
-            for token in own:
-                estimate[output] += size * table[_slot(tokens, token, output), 0]
-        if classes:
-            softmax(estimate)
-        if not sheet.learning[row]:
-            continue
-        for output in range(len(estimate)):
-            error = clip(sheet.goals[row, output] - estimate[output], 4.0)
-            if classes:
-                curvature = estimate[output] * (1 - estimate[output])
-            else:
-                total.noise += 0.01 * (error * error + 1e-4 - total.noise)
-                curvature, error = 1 / total.noise, error / total.noise
-            if classes and abs(error) < 1e-3:
-                continue
-            variance = 0.0
-            for token in own:
-                variance += size * size / (prior + table[_slot(tokens, token, output), 1])
-            for token in own:
-                cell = table[_slot(tokens, token, output)]
-                total.used += cell[1] == 0
-                cell[0] += (
-                    size
-                    * error
-                    / (prior + cell[1])
-                    / (1 + variance * max(curvature, 0.0 * abs(error) * classes))
-                )
-                cell[1] = min(
-                    cell[1] + size * size * curvature / (1 + variance * curvature * 0.0) + 1e-6,
-                    prior * 1000.0,
-                )
+    """A Newton step for each token, which is an input of value `size`."""
+    total, prior, variance = tokens.totals[0], CLASS_PRECISION if classes else NUMBER_PRECISION, 0.0
+    for token in own:
+        variance += size * size / (prior + tokens.table[_slot(tokens, token, output), 1])
+    if classes:
+        slope, curvature = error, estimate * (1 - estimate)
+    else:
+        total.noise = next_noise(total.noise, error * error, variance + total.noise)
+        slope, curvature = error / total.noise, 1 / total.noise
+    for token in own:
+        cell = tokens.table[_slot(tokens, token, output)]
+        total.used += cell[1] == 0
+        cell[0] += size * slope / (prior + cell[1]) / (1 + variance * curvature)
+        cell[1] = min(cell[1] + size * size * curvature + 1e-6, MOST_PRECISION)

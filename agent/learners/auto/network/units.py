@@ -9,6 +9,12 @@ from agent.kernels import kernel, part
 from agent.learners.auto.network.maths import HALF, ONE, add, dot, f32, fill, softmax
 from agent.state import grown
 
+FIRST_LENGTH, FIRST_BIAS, BIAS_SPREAD, FIRST_MEAN = 1.5, -0.8, 0.3, 0.25
+UNIT_STEP = 2.5
+NUMBER_STEP, CLASS_STEP, BIAS_STEP = 0.5, 0.9, 0.01  # Of the head.
+DIRECT_DAMPING = 600.0  # With few inputs, the head's direct weights leave the work to the units.
+SHRINKAGE = f32(1e-4)  # An L1 pull on a number's head, which lets spare units fall silent.
+
 
 class Layer(NamedTuple):
     """A function of the signals, which start with a 1."""
@@ -32,31 +38,31 @@ class Layer(NamedTuple):
         )
 
     def keeping(self, units: np.ndarray) -> "Layer":
-        return Layer(
-            self.incoming.take(units, 1),
-            self.means[units],
-            self.outgoing.take(units, 1),
-            self.direct,
-        )
+        incoming, outgoing = self.incoming.take(units, 1), self.outgoing.take(units, 1)
+        return Layer(incoming, self.means[units], outgoing, self.direct)
+
+    def renew(self, units: np.ndarray, seed: int) -> None:
+        """Put new units here, which fire on about a quarter of the rows and have no say yet."""
+        random, inputs = np.random.default_rng(seed), len(self.incoming) - 1
+        deviation = FIRST_LENGTH / math.sqrt(inputs or 1)
+        self.incoming[1:, units] = random.normal(0, deviation, (inputs, len(units)))
+        self.incoming[0, units] = random.normal(FIRST_BIAS, BIAS_SPREAD, len(units))
+        self.means[units], self.outgoing[:, units] = FIRST_MEAN, 0
 
 
-def newborn(signals: int, units: int, random: np.random.Generator) -> np.ndarray:
-    """Incoming weights for units that fire on about a quarter of the rows."""
-    weights = random.normal(0, 1.5 / math.sqrt(max(signals - 1, 1)), (signals, units))
-    weights[0] = -0.8 + 0.3 * random.normal(size=units)
-    return weights
+class Activity(NamedTuple):
+    """One row's way through a layer."""
+
+    signals: np.ndarray
+    hidden: np.ndarray
+    slopes: np.ndarray
+    estimate: np.ndarray
 
 
 @part
-def forward(
-    layer: Layer,
-    signals: np.ndarray,
-    classes: bool,
-    hidden: np.ndarray,
-    slopes: np.ndarray,
-    estimate: np.ndarray,
-) -> None:
+def forward(layer: Layer, activity: Activity, classes: bool) -> None:
     """hidden = 0.5 + 0.5 a / sqrt(1 + a^2) - mean, with a = incoming' signals."""
+    signals, hidden, slopes, estimate = activity
     fill(hidden, 0)
     for i in range(len(signals)):
         add(hidden, signals[i], layer.incoming[i])
@@ -73,50 +79,42 @@ def forward(
 @part
 def backward(
     layer: Layer,
-    signals: np.ndarray,
+    activity: Activity,
     classes: bool,
-    hidden: np.ndarray,
-    slopes: np.ndarray,
     errors: np.ndarray,
     pushes: np.ndarray,
     blame: np.ndarray,
-    pace: float,
 ) -> None:
     """The head follows `errors` by normalised LMS, and the units follow `pushes` by gradient."""
-    energy = dot(signals, signals)
+    signals, hidden, slopes, _ = activity
+    energy, hidden_energy = dot(signals, signals), dot(hidden, hidden)
     fill(blame, 0)
-    rate = (0.9 if classes else 0.5) * pace
-    step, pull = rate / (dot(hidden, hidden) + 1.0), f32(0.0001 * pace * (not classes))
     for output in range(len(errors)):
         outgoing = layer.outgoing[output]
+        step = (CLASS_STEP if classes else NUMBER_STEP) * errors[output]
         add(blame, pushes[output], outgoing)
-        add(outgoing, step * errors[output], hidden)
-        add(
-            layer.direct[output],
-            rate * (0.3 if classes else 0.03) * errors[output] / energy,
-            signals,
-        )
-        layer.direct[output, 0] += rate * 0.01 * errors[output]
-        for unit in range(len(hidden)):
-            outgoing[unit] -= min(max(outgoing[unit], -pull), pull)
-    step = f32(3.0 * (1 + 0.0 * classes) * pace / (energy + 1.0))
+        add(outgoing, step / (hidden_energy + 1), hidden)
+        add(layer.direct[output], step / (energy + DIRECT_DAMPING), signals)
+        layer.direct[output, 0] += step * BIAS_STEP
+        for unit in range(0 if classes else len(hidden)):
+            outgoing[unit] -= min(max(outgoing[unit], -SHRINKAGE), SHRINKAGE)
+    unit_step = f32(UNIT_STEP / (energy + 1))
     for unit in range(len(hidden)):
-        blame[unit] *= step * slopes[unit]
+        blame[unit] *= unit_step * slopes[unit]
     for i in range(len(signals)):
         add(layer.incoming[i], signals[i], blame)
-    add(layer.incoming[0], 0.0, blame)
 
 
 @kernel
 def approach(average: Layer, layer: Layer, rate: float) -> None:
     """Move the average of the weights toward the current ones."""
-    for mean, current in (
+    for means, currents in (
         (average.incoming, layer.incoming),
         (average.outgoing, layer.outgoing),
         (average.direct, layer.direct),
     ):
-        for i in range(mean.shape[0]):
-            for j in range(mean.shape[1]):
-                mean[i, j] += f32(rate) * (current[i, j] - mean[i, j])
+        for i in range(len(means)):
+            for j in range(means.shape[1]):
+                means[i, j] += f32(rate) * (currents[i, j] - means[i, j])
     for unit in range(len(layer.means)):
         average.means[unit] += f32(rate) * (layer.means[unit] - average.means[unit])

@@ -3,85 +3,89 @@
 import numpy as np
 
 from agent import state
-from agent.learners.auto.network import forest, growth, senses, units
+from agent.learners.auto.network import boosting, growth, kalman, senses, units
 from agent.learners.auto.network.parts import Parts
-from agent.learners.auto.network.sheet import (
-    BIAS,
-    BOOST,
-    FOREST,
-    INPUTS,
-    NEIGHBOURS,
-)
+from agent.learners.auto.network.sheet import BIAS, BOOST, FOREST, INPUTS, NEIGHBOURS, STRETCH
 from agent.learners.contract import Context
 
-REVIEW = 1024
-NEIGHBOUR_COLUMNS = 256  # With more, distances cost much and say little.
+STRETCHES = 16  # For each doubling of the rows, until they are of full length.
+FIRST_TREES, FIRST_REVIEW, REVIEW = 16, 32, 1024
+AVERAGE = 1024  # Rows over which the steady net averages the slow weights.
+HORIZON = 4096  # The judged copy gets a quarter of the rows old, and at most this.
+ARCHIVE = 4096
+REFITS = 2  # A stretch, for a forest whose weight in a mixer is at least FULL_WEIGHT.
+FULL_WEIGHT, LEAST_EFFORT = 0.25, 0.1
+NEIGHBOUR_WEIGHT, NEIGHBOUR_COLUMNS = 0.08, 256  # Below the one or past the other, they sleep.
+SHAKE = 0.02
 
 
 def upkeep(parts: Parts, context: Context) -> Parts:
     totals = parts.totals[0]
     count = int(totals["count"])
-    stretch = min(128, 1 << max(0, int(count / 16.0).bit_length() - 1))
-    stretch = max(stretch, min(count // 2 & -(count // 2), 4))
+    stretch = min(STRETCH, _power_of_two(max(count // STRETCHES, min(count // 2, 4), 1)))
     totals["due"] = count + stretch
     if parts.renaming.watch["alarmed"][0] and parts.renaming.decide():
         context.emit("renamed", count)
-    _refresh(parts, count, stretch)
-    if len(parts.forest.fitted) and count >= 16 and context.columns:
+    if parts.head.errors["alarms"][0]:
+        parts.head.errors["alarms"], totals["drifted_at"] = 0, count - stretch
+        for filter in (parts.near.filter, parts.far.filter, parts.line):
+            kalman.shake(filter, SHAKE)
+        context.emit("drifted", count)
+    age = count - int(totals["drifted_at"])
+    _refresh(parts, stretch / min(age / 4, AVERAGE))
+    if parts.forested and count >= FIRST_TREES and context.columns:
         parts = _tend_forests(parts, context, stretch)
-    if count % REVIEW == 0 or (count & (count - 1) == 0 and count >= 32):
+    if count % REVIEW == 0 or (count == _power_of_two(count) >= FIRST_REVIEW):
         if context.kind == "number":
             parts.history.find_season()
         parts = growth.review(parts, context)
-        _wake(parts, count)
-    if (tokens := parts.tokens.with_room()) is not parts.tokens:
-        parts = parts._replace(tokens=tokens)
-    if count >= totals["judged_at"] + min(totals["judged_at"] / 4.0, 4096.0):
+        _rest_neighbours(parts, count)
+    if count - totals["judged_at"] >= min(age / 5, HORIZON):
         totals["judged_at"] = count
         parts = parts._replace(judged=state.restore(parts.steady, state.export(parts.steady)))
-    return parts
+    return parts._replace(tokens=parts.tokens.with_room())
 
 
-def _refresh(parts: Parts, count: int, stretch: int) -> None:
+def _power_of_two(count: int) -> int:
+    return 1 << count.bit_length() - 1
+
+
+def _refresh(parts: Parts, rate: float) -> None:
     """Bring the scaling and the steady experts up to date."""
-    shifts = np.empty(len(parts.senses.gains))
-    if senses.refresh(parts.senses, shifts):
-        moved = np.flatnonzero(shifts)
-        parts.recent.cells[moved] = parts.archive.cells[INPUTS + moved] = np.nan
-    rate = min(1.0, stretch / min(count / 4.0, 1024.0))
-    units.approach(parts.steady.layer, parts.layer, rate)
-    used = parts.line.reads >= BIAS
+    moved = np.empty(len(parts.senses.gains), np.bool_)
+    if senses.refresh(parts.senses, moved):
+        columns = np.flatnonzero(moved)
+        parts.recent.cells[columns] = parts.archive.cells[INPUTS + columns] = np.nan
+    units.approach(parts.steady.layer, parts.head.layer, min(rate, 1.0))
+    used = 1 + len(parts.direct)
     parts.steady.line[:] = 0
-    parts.steady.line[:, parts.line.reads[used] - BIAS] = parts.line.weights[:, used]
+    parts.steady.line[:, parts.line.reads[:used] - BIAS] = parts.line.weights[:, :used]
     if len(parts.renaming.names):
         parts.steady.constant[:] = parts.history.traces[-1]
 
 
 def _tend_forests(parts: Parts, context: Context, stretch: int) -> Parts:
     """Refit trees, the more often the more the mixers make of each forest."""
-    size, slots = int(parts.archive.totals["size"][0]), len(parts.archive.targets)
-    near, far = parts.near.filter.weights[0], parts.far.filter.weights[0]
-    rows = parts.archive.cells, parts.archive.targets[:size], context.kind == "class"
-    for one, first, share, fits in (
-        (parts.forest, INPUTS, max(far[FOREST], near[FOREST]), 2.0),
-        (parts.booster, 0, near[BOOST], 2.0),
-    ):
-        totals = one.totals[0]
-        totals["credit"] += fits * min(max(share * 4.0, 0.1), 1.0) + (not totals["turn"])
-        while totals["credit"] >= 1:
-            totals["credit"] -= 1
-            forest.refit(one, *rows, first)
-    parts.near.awake[[FOREST, BOOST]] = parts.far.awake[FOREST] = True
-    if size + stretch > slots and slots < 4096.0:
-        return parts.resized(context, 2 * slots - 16)
+    archive, near, far = parts.archive, parts.near, parts.far
+    forests = (
+        (parts.steady.trees, INPUTS, max(far.weight(FOREST), near.weight(FOREST))),
+        (parts.booster, 0, near.weight(BOOST)),
+    )
+    for forest, (trees, first, weight) in enumerate(forests):
+        effort = min(max(weight / FULL_WEIGHT, LEAST_EFFORT), 1.0)
+        refits, archive.credits[forest] = divmod(archive.credits[forest] + REFITS * effort, 1)
+        for _ in range(int(refits)):
+            boosting.refit(trees, archive, forest, first, context.kind == "class")
+        parts.totals["work"] += int(refits) * boosting.ROWS * boosting.COLUMNS * boosting.BINS
+    near.awake[FOREST] = near.awake[BOOST] = far.awake[FOREST] = True
+    slots = len(archive.targets)
+    if archive.totals["size"][0] + stretch > slots < ARCHIVE:
+        return parts.resized(context, slots + _power_of_two(slots))
     return parts
 
 
-def _wake(parts: Parts, count: int) -> None:
+def _rest_neighbours(parts: Parts, count: int) -> None:
     """The neighbours sleep where they don't pay, but for one review in eight."""
     possible = len(parts.senses.gains) <= NEIGHBOUR_COLUMNS
-    paying = parts.near.filter.weights[0, NEIGHBOURS] > 0.08
-    parts.far.awake[NEIGHBOURS] = possible
-    parts.near.awake[NEIGHBOURS] = possible and (
-        paying or count < REVIEW or count // REVIEW % 8 == 0
-    )
+    wanted = parts.near.weight(NEIGHBOURS) > NEIGHBOUR_WEIGHT or count // REVIEW % 8 == 0
+    parts.far.awake[NEIGHBOURS], parts.near.awake[NEIGHBOURS] = possible, possible and wanted
