@@ -1,6 +1,7 @@
 """Ask the daemon again and again, and remember how each concept's errors went."""
 
 import time
+from collections import deque
 from collections.abc import Mapping
 from types import MappingProxyType
 from typing import Any, NamedTuple, NoReturn
@@ -12,7 +13,7 @@ Event = dict[str, Any]
 
 POINTS, EVENTS = 256, 100  # About how many are kept for one concept.
 PAUSE_SECONDS, SNAPSHOT_SECONDS, LONGEST_SECONDS = 0.1, 1.0, 10.0  # Between two questions.
-THRIFT = 10  # A pause is also this many times as long as the last answer took.
+THRIFT = 10  # A pause is also this many times as long as answers take.
 SILENCE_SECONDS = 3.0  # After this long without an answer, the daemon counts as away.
 AUDIENCE_SECONDS = 5.0  # Snapshots are taken for this long after a page last looked.
 
@@ -84,9 +85,11 @@ class Watcher:
             self._client.timeout = patience
 
     def run(self) -> NoReturn:
+        took = deque([0.0], maxlen=3)  # One slow answer must not leave a gap in the curves.
         while True:
             try:
-                pause = THRIFT * self.poll()
+                took.append(self.poll())
+                pause = THRIFT * min(took)
             except AgentError as error:
                 self._failure = None if error.code == "timeout" else error.message
                 pause = SNAPSHOT_SECONDS
