@@ -9,6 +9,7 @@ TEXT_CHARACTERS = 100_000  # Of one string value.
 MAGNITUDE = 1e100  # Of a number, so that sums of squares stay finite.
 INPUTS = 4096  # Of one concept.
 CLASSES = 1024
+FEATURES = 256  # The outputs of a concept that learns without labels.
 CONCEPTS = 10_000
 PARENT_COLUMNS = 1024  # The outputs of other concepts that one concept reads.
 PENDING = 100_000  # Predictions of one concept that wait for a label; the oldest expire.

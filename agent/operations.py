@@ -155,7 +155,7 @@ def _outputs(target: Target, kind: str | None, labels: Any) -> int:
     """How many each row may have, once the new classes among these labels are in."""
     kind = target.kind or kind
     if kind == "features":
-        return limits.CLASSES
+        return limits.FEATURES
     if kind == "number" or len(labels) * limits.CLASSES <= limits.ANSWERS:
         return max(2, len(target.classes))
     types = (str, bool, int, float) if kind else (str, bool)

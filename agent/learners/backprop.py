@@ -7,11 +7,12 @@ from typing import Any, ClassVar
 import numpy as np
 
 from agent.learners.contract import Context, Node
+from agent.learners.families.descent import DESCENTS, descend
 from agent.learners.options import Option, Sizes, Wiring
 from agent.learners.parts.network import ACTIVATIONS, LINEAR, SIGMOID, SOFTMAX, Layer, Network
 from agent.learners.parts.networked import ROUND, Networked
 from agent.learners.parts.paced import EVERY, MOST_ROWS, NEVER, SEED, kept_rows
-from agent.learners.parts.trainer import NO_ACTIVITY, Objective, cycle, sweep
+from agent.learners.parts.trainer import NO_ACTIVITY, Objective, sweep
 from agent.state import grown
 
 MATURITY = 100  # Examples for which a new unit is safe (Dohare and others 2024).
@@ -45,6 +46,18 @@ class Backprop(Networked):
             3, "The rows in a subbatch.", 1, MOST_ROWS, needs={"training": "subbatch"}
         ),
         "epochs": Option(100, "The most passes over a batch or subbatch.", 1, 100_000),
+        "descent": Option(
+            "stochastic",
+            "The rule that fits a batch.",
+            choices=DESCENTS,
+            needs={"training": "batch"},
+        ),
+        "perturbation": Option(
+            0.0,
+            "The first size of a shake that decays in each fit.",
+            high=10,
+            needs={"training": "batch"},
+        ),
         "replace": Option(
             0.0,
             "The share of units replaced with each example.",
@@ -149,16 +162,13 @@ class Backprop(Networked):
         order = random.permutation(len(goals))
         objective = Objective(self.network, signals[order], goals[order])
         affordable = self.allowance // (3 * len(goals) * len(self.network.weights))
-        self.fit(objective, max(1, min(self.settings["epochs"], affordable)))
+        rule = (self.settings[name] for name in ("descent", "step", "perturbation"))
+        descend(objective, max(1, min(self.settings["epochs"], affordable)), random, *rule)
         self._count(objective.presentations)
 
     @property
     def row_work(self) -> int:
         return 3 * len(self.network.weights) * (self.settings["training"] == "batch")
-
-    def fit(self, objective: Objective, epochs: int) -> None:
-        """Change the network's weights, in at most so many passes over a batch."""
-        cycle(objective, self.network.weights, epochs, self.settings["step"])
 
     def _replace_idle_units(self) -> None:
         """Continual backprop: a unit's utility is |activation - its mean| |outgoing weights|."""

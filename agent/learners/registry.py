@@ -2,23 +2,65 @@
 
 import pkgutil
 from importlib import metadata
+from typing import NamedTuple
 
 from agent.errors import AgentError, quote, suggest
 from agent.learners.contract import Learner
 
 GROUP = "manylayer.learners"  # The entry points through which other packages add theirs.
 
+
+class Entry(NamedTuple):
+    """Where a learner is, and its characteristics in the taxonomy of Neocleous and Schizas."""
+
+    path: str  # Within this package.
+    family: str
+    adapts: str = "weights"
+    structure: str = "fixed"
+    guidance: str = "supervised"
+    stochastic: bool = False  # Chance drives its learning, and not just its first weights.
+
+
 LEARNERS = {
-    "auto": "agent.learners.auto.arbiter:Auto",
-    "rule": "agent.learners.auto.rule.learner:Rule",
-    "autostep": "agent.learners.linear:Autostep",
-    "backprop": "agent.learners.backprop:Backprop",
-    "features": "agent.learners.features:Features",
-    "id3": "agent.learners.id3:Id3",
-    "idbd": "agent.learners.linear:Idbd",
-    "lms": "agent.learners.linear:Lms",
-    "perceptron": "agent.learners.linear:Perceptron",
-    "recurrent": "agent.learners.recurrent:Recurrent",
+    "auto": Entry(
+        "auto.arbiter:Auto",
+        "constructive",
+        "weights, step sizes, units, rules",
+        "grows and shrinks",
+        stochastic=True,
+    ),
+    "rule": Entry("auto.rule.learner:Rule", "constructive", "rules", "grows and shrinks"),
+    "autostep": Entry("linear:Autostep", "descent", "weights, step sizes"),
+    "backprop": Entry("backprop:Backprop", "descent"),
+    "features": Entry("features:Features", "stochastic", "weights, units", stochastic=True),
+    "id3": Entry("id3:Id3", "constructive", "tests", "grows and shrinks"),
+    "idbd": Entry("linear:Idbd", "descent", "weights, step sizes"),
+    "lms": Entry("linear:Lms", "descent"),
+    "perceptron": Entry("linear:Perceptron", "Hebbian"),
+    "recurrent": Entry("recurrent:Recurrent", "genetic", stochastic=True),
+    "hebb": Entry("families.hebbian:Hebb", "Hebbian", guidance="unsupervised"),
+    "covariance": Entry("families.hebbian:Covariance", "Hebbian", guidance="unsupervised"),
+    "oja": Entry("families.hebbian:Oja", "Hebbian", guidance="unsupervised"),
+    "sanger": Entry("families.hebbian:Sanger", "Hebbian", guidance="unsupervised"),
+    "bcm": Entry("families.hebbian:Bcm", "Hebbian", "weights, thresholds", guidance="unsupervised"),
+    "instar": Entry("families.hebbian:Instar", "Hebbian", "prototypes", guidance="unsupervised"),
+    "competitive": Entry(
+        "families.hebbian:Competitive", "Hebbian", "prototypes", guidance="unsupervised"
+    ),
+    "som": Entry("families.hebbian:Som", "Hebbian", "prototypes", guidance="unsupervised"),
+    "reward-penalty": Entry(
+        "families.reinforcement:RewardPenalty", "reinforcement", guidance="reward", stochastic=True
+    ),
+    "min-max": Entry("families.min_max:MinMax", "min-max", "boxes", "grows"),
+    "annealing": Entry("families.searches:Annealing", "stochastic", stochastic=True),
+    "boltzmann": Entry(
+        "families.boltzmann:Boltzmann", "stochastic", guidance="unsupervised", stochastic=True
+    ),
+    "evolution": Entry("families.searches:Evolution", "genetic", stochastic=True),
+    "genetic": Entry("families.searches:Genetic", "genetic", stochastic=True),
+    "swarm": Entry("families.searches:Swarm", "artificial life", stochastic=True),
+    "cascade": Entry("families.cascade:Cascade", "constructive", "weights, units", "grows"),
+    "pruning": Entry("families.pruning:Pruning", "destructive", "weights, links", "shrinks"),
 }
 
 _added: dict[str, str] = {}
@@ -34,7 +76,7 @@ def find(name: str) -> type[Learner]:
     if name not in LEARNERS and name not in _added and name not in (known := names()):
         hint = suggest(name, known) or f"; choose from {', '.join(known)}"
         raise AgentError("bad_request", f"there is no learner {quote(name)}{hint}")
-    path = LEARNERS.get(name) or _added[name]
+    path = f"{__package__}.{LEARNERS[name].path}" if name in LEARNERS else _added[name]
     try:
         return pkgutil.resolve_name(path)
     except (ImportError, AttributeError) as error:

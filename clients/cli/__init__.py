@@ -16,7 +16,7 @@ COMMANDS = (
     *("teach", "learn", "predict"),
     *("graph", "stats", "events", "explain", "dashboard", "forget"),
     *("backup", "restore", "keygen"),
-    "reproduce",
+    *("learners", "compare", "reproduce"),
 )
 EXIT_FAILED, EXIT_NO_DAEMON = 1, 3
 

@@ -14,6 +14,7 @@ from clients.cli.reading import inputs_of, placed
 from clients.cli.resume import position
 from clients.cli.score import Score
 from streams.files import Batch, Numbers, Table
+from streams.files.column import Column
 
 LABEL_TYPES = {str: "string", bool: "boolean", int: "integer", float: "number"}
 
@@ -59,12 +60,7 @@ class Lesson:
         column = table.columns.get(self.target)
         if self._begun or column is None:
             return
-        if self.kind is None and isinstance(column, Numbers) and column.could_be_classes:
-            raise Mistake(
-                f"the target {self.target!r} holds whole numbers, which could be counts or "
-                "classes. Say which with --kind number or --kind class."
-            )
-        self.kind = self.kind or ("number" if column.type == "number" else "class")
+        self.kind = self.kind or kind_of(self.target, column)
         self.score, self._begun = Score(self.kind, self._delay), True
 
     def mark(self, bookmark: str, table: Table, resuming: bool) -> None:
@@ -77,11 +73,7 @@ class Lesson:
 
     def learn(self, batch: Batch, table: Table, targets: list[str]) -> None:
         self.begin(table)
-        labels = batch.values.get(self.target, [None] * len(batch))
-        if isinstance(labels, np.ndarray):
-            labelled = np.flatnonzero(~np.isnan(labels)).tolist()
-        else:
-            labelled = [row for row, label in enumerate(labels) if label is not None]
+        labelled = labelled_rows(batch, self.target)
         self.skipped += len(batch) - len(labelled)
         self._position += len(labelled)
         labelled = labelled[max(0, self.earlier - self._position + len(labelled)) :]
@@ -148,6 +140,22 @@ class Lesson:
     def report(self) -> dict[str, Any]:
         names = {"concept": self.concept, "target": self.target, "kind": self.kind}
         return {**names, **self.score.report(), "skipped": self.skipped, "earlier": self.earlier}
+
+
+def kind_of(target: str, column: Column) -> str:
+    if isinstance(column, Numbers) and column.could_be_classes:
+        raise Mistake(
+            f"the target {target!r} holds whole numbers, which could be counts or "
+            "classes. Say which with --kind number or --kind class."
+        )
+    return "number" if column.type == "number" else "class"
+
+
+def labelled_rows(batch: Batch, target: str) -> list[int]:
+    labels = batch.values.get(target, [])
+    if isinstance(labels, np.ndarray):
+        return np.flatnonzero(~np.isnan(labels)).tolist()
+    return [row for row, label in enumerate(labels) if label is not None]
 
 
 def _listed(column: Any) -> list[Any]:

@@ -5,7 +5,7 @@ import importlib
 from clients.experiments.lab import Lab
 from clients.experiments.report import Report
 
-EXPERIMENTS = ("layers", "geoff", "shifted", "step-sizes", "id3", "anbncn")
+EXPERIMENTS = ("layers", "geoff", "shifted", "step-sizes", "id3", "anbncn", "rules")
 
 
 def reproduce(name: str, lab: Lab) -> Report:

@@ -1,0 +1,1 @@
+"""The families of learning rules in the taxonomy of Neocleous and Schizas."""
