@@ -1,0 +1,75 @@
+"""The benchmarks' data: CSV files whose last column is the target, and generated streams."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from streams.base import Stream
+from streams.files import Table
+
+
+@dataclass
+class Data:
+    name: str
+    columns: dict[str, Any]  # Arrays of numbers, or lists.
+    y: Any  # An array of numbers, or a list of classes.
+    types: dict[str, str] = field(default_factory=dict)
+
+    @classmethod
+    def read(cls, path: Path) -> "Data":
+        table = Table(path)
+        table.check()
+        batches = list(table)
+        columns = {name: _joined(name, batches) for name in table.names}
+        y = columns.pop(list(columns)[-1])
+        types = {name: column.type for name, column in table.columns.items()}
+        return cls(path.name.split(".")[0], columns, y, types)
+
+    @classmethod
+    def generate(cls, stream: Stream) -> "Data":
+        X, y = (np.concatenate(arrays) for arrays in zip(*stream.chunks(), strict=True))
+        return cls(stream.concept, {f"x{i}": column for i, column in enumerate(X.T.copy())}, y)
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    @cached_property
+    def classes(self) -> list[Any]:
+        return [] if isinstance(self.y, np.ndarray) else sorted(set(self.y))
+
+    @cached_property
+    def labels(self) -> list[Any]:
+        return self.y if self.classes else self.y.tolist()
+
+    @cached_property
+    def rows(self) -> list[dict[str, Any]]:
+        """Without their missing values."""
+        lists = [c.tolist() if isinstance(c, np.ndarray) else c for c in self.columns.values()]
+        return [
+            {k: v for k, v in zip(self.columns, row, strict=True) if v is not None and v == v}
+            for row in zip(*lists, strict=True)
+        ]
+
+    def part(self, start: int, stop: int | None = None) -> "Data":
+        columns = {name: column[start:stop] for name, column in self.columns.items()}
+        return Data(self.name, columns, self.y[start:stop], self.types)
+
+    def error(self, answers: Any) -> float:
+        """The error rate, or the mean absolute error. No answer is wrong, or 0."""
+        if self.classes:
+            return float(np.mean([a != y for a, y in zip(answers, self.y, strict=True)]))
+        return float(np.abs(np.nan_to_num(np.array(answers, float)) - self.y).mean())
+
+
+def files(folder: Path) -> list[Data]:
+    return [Data.read(path) for path in sorted(folder.glob("*.csv*"))]
+
+
+def _joined(name: str, batches: list[Any]) -> Any:
+    known = next((batch.values[name] for batch in batches if name in batch.values), [])
+    if isinstance(known, np.ndarray):
+        return np.concatenate([b.values.get(name, np.full(len(b), np.nan)) for b in batches])
+    return [value for b in batches for value in b.values.get(name, [None] * len(b))]
