@@ -8,7 +8,8 @@ import typer
 from clients import AgentError
 from clients.cli import output, reading
 from clients.cli.lesson import kind_of, labelled_rows
-from clients.cli.output import AsJson, Mistake, count, error_text, say
+from clients.cli.output import AsJson, Mistake, say
+from clients.words import count, error_text
 from streams.files import Batch, Spelling, Table, shuffled
 
 if TYPE_CHECKING:
@@ -74,7 +75,10 @@ def compare(
     goal, standings = contest.standings(runs, constant)
     ranked = sorted(standings.items(), key=lambda pair: pair[1].error)
     report: dict[str, Any] = {
-        "target": target, "kind": settled, "rows": used, "baseline": constant,
+        "target": target,
+        "kind": settled,
+        "rows": used,
+        "baseline": constant,
         "goal": goal if goal == goal else None,
         "learners": [
             {"learner": name, **s._asdict(), "needed": int(s.needed) if s.needed >= 0 else None}

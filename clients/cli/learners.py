@@ -17,7 +17,7 @@ def learners(as_json: AsJson = False) -> None:
     if as_json:
         output.print_json(rows)
         return
-    words = {True: "yes", False: "no"}
+    words: dict[object, str] = {True: "yes", False: "no"}
     rows.sort(key=lambda row: (row["family"] or "~").lower())
     cells = ([words.get(cell, cell) for cell in row.values()] for row in rows)
     output.show(output.table(["learner", *TRAITS], cells))

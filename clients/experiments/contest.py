@@ -85,7 +85,7 @@ def standings(runs: Mapping[str, Run], constant: float) -> tuple[float, dict[str
 
 
 def needed(errors: np.ndarray, goal: float) -> float:
-    """The least n for which the mean error over the next n examples, at least 50, meets the goal."""
+    """The least n such that the next n examples, and at least 50, meet the goal on average."""
     starts = np.arange(3 * len(errors) // 4 + 1)
     ends = np.minimum(starts + np.maximum(starts, WINDOW), len(errors))
     sums = np.append(0, np.cumsum(errors))

@@ -38,8 +38,8 @@ class Boltzmann(Unsupervised):
     def respond(self, signals: np.ndarray, goals: np.ndarray) -> np.ndarray:
         responses, dream = np.empty((len(signals), len(self.weights))), np.empty(len(self.read))
         machine = self.weights, self.hidden_biases, self.visible_biases
-        settings = self.settings["step"], self.seed, self.examples, len(goals) > 0
-        _run(*machine, *settings, (signals > 0) * 1.0, dream, responses)
+        step, visible = self.settings["step"], np.where(signals > 0, 1.0, 0.0)
+        _run(*machine, step, self.seed, self.examples, len(goals) > 0, visible, dream, responses)
         self.spent += 5 * len(goals) * self.weights.size
         return responses
 

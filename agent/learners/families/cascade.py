@@ -1,4 +1,4 @@
-"""Cascade-correlation (Fahlman and Lebiere 1990): a network that grows one frozen unit at a time."""
+"""Cascade-correlation (Fahlman and Lebiere 1990): a network that grows by frozen units."""
 
 from typing import Any
 

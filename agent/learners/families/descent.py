@@ -52,9 +52,8 @@ class Energy:
         return share * found.loss, gradient
 
     def gauss_newton(self, weights: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
-        """v -> J'J v: the gradient at the goals which lie J v short of the responses."""
-        self.spend(1)
-        objective, responses = self.objective, self.objective.at(weights).responses
+        """v -> J'J v: the gradient at the goals which lie J v from the responses."""
+        objective = self.objective
         network = objective.network._replace(weights=weights)
 
         def times(vector: np.ndarray) -> np.ndarray:

@@ -68,7 +68,7 @@ def _run(
     labels: np.ndarray,
     distances: np.ndarray,
 ) -> int:
-    """Find each class's least distance. Then stretch the nearest box that can take x, or add one."""
+    """Find each class's least distance. Stretch the nearest box that can take x, or add one."""
     work = 0
     for row in range(len(signals)):
         label = labels[row] if len(labels) else -1
