@@ -24,4 +24,8 @@ REPLY_BYTES = 64 << 20  # Over all clients.
 
 def require(amount: int, limit: int, what: str) -> None:
     if amount > limit:
-        raise AgentError("limit", f"{amount:,} {what} is over the limit of {limit:,}")
+        raise exceeded(amount, limit, what)
+
+
+def exceeded(amount: int, limit: int, what: str) -> AgentError:
+    return AgentError("limit", f"{amount:,} {what} is over the limit of {limit:,}")

@@ -36,6 +36,8 @@ class Packed:
 
 def _plain(value: Any) -> Any:
     """Reduce a value to what msgpack knows. The agent refuses the rest, by name and row."""
+    if type(value) is datetime.datetime:
+        return value.isoformat()
     if isinstance(value, np.ndarray):
         return list(value) if value.dtype.kind in "mM" else value.tolist()
     if isinstance(value, np.datetime64):
@@ -178,9 +180,14 @@ def to_array(value: Message) -> np.ndarray:
         raise AgentError("bad_request", message) from None
 
 
+def is_name(value: Any) -> bool:
+    return isinstance(value, str) and 0 < len(value) <= limits.NAME_CHARACTERS
+
+
 def name(value: Any, what: str) -> str:
     """Check a name that a client chose."""
+    if is_name(value):
+        return value
     if not isinstance(value, str) or not value:
         raise AgentError("bad_request", f"{what} must be a non-empty string, not {describe(value)}")
-    limits.require(len(value), limits.NAME_CHARACTERS, f"characters in {what}")
-    return value
+    raise limits.exceeded(len(value), limits.NAME_CHARACTERS, f"characters in {what}")

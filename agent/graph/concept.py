@@ -1,6 +1,5 @@
 """One concept: raw examples in, through its encoder, parents and learner, and answers out."""
 
-import dataclasses
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -12,11 +11,11 @@ from agent.graph.metrics import Metrics, score
 from agent.graph.parents import Parents
 from agent.graph.pending import Pending, Waiting
 from agent.graph.versions import Version, version_id
+from agent.inputs import times
 from agent.inputs.encoder import Encoder
 from agent.inputs.rows import Rows
 from agent.inputs.table import Table
 from agent.inputs.target import Target
-from agent.inputs.times import Clock
 from agent.learners import registry
 from agent.learners.contract import Context, Learner
 from agent.state import State, grown
@@ -36,7 +35,7 @@ class Concept:
 
     def __init__(self, graph: "Graph", name: str, serial: int, definition: Definition) -> None:
         self._graph, self.name, self.serial, self.definition = graph, name, serial, definition
-        self.encoder, self.target, self._clock = Encoder(), Target(), Clock()
+        self.encoder, self.target, self._clock = Encoder(), Target(), times.new_clock()
         self.metrics, self.pending, self.parents = Metrics.new(), Pending(), Parents(self)
         self.learner: Learner | None = None  # Made with the first example.
         self.examples = 0
@@ -100,8 +99,8 @@ class Concept:
             self.encoder.check(table.row(start), learning=False)
         if horizon:
             rows.steady[:] = horizon == "steady"
-        elif instants:
-            rows.steady[:] = [self._clock.is_far(instant) for instant in instants]
+        elif instants is not None:
+            times.follow(self._clock, instants, False, rows.steady)
         self.parents.fill(rows)
         return rows
 
@@ -111,7 +110,7 @@ class Concept:
         self.check_kind(kind)
         return kind
 
-    def _admit(self, x: dict[str, Any], y: Any, kind: str) -> tuple[Rows, list, np.ndarray]:
+    def _admit(self, x: dict[str, Any], y: Any, kind: str) -> tuple[Rows, Any, np.ndarray]:
         """Register what is new in a checked example, and encode it."""
         self.encoder.admit(x)
         self.target.admit(y, kind)
@@ -127,15 +126,15 @@ class Concept:
     def _learn(
         self,
         rows: Rows,
-        instants: list[float],
+        instants: np.ndarray | None,
         targets: np.ndarray,
         answered: np.ndarray | None = None,
         memo: np.ndarray | None = None,
     ) -> np.ndarray:
         """Learn encoded rows. `answered` has the outputs of a row that was predicted before."""
         assert self.learner
-        if instants:
-            rows.steady[:] = [self._clock.advance(instant) for instant in instants]
+        if instants is not None:
+            times.follow(self._clock, instants, True, rows.steady)
         self.parents.fill(rows)
         if memo is None:
             outputs = self.learner.learn(rows, targets)
@@ -211,7 +210,7 @@ class Concept:
             **self._identity(),
             "encoder": self.encoder.export(),
             "target": self.target.export(),
-            "clock": dataclasses.asdict(self._clock),
+            "clock": state.export(self._clock),
             "metrics": state.export(self.metrics),
             "pending": self.pending.export(),
             "reads": self.parents.export(),
@@ -222,7 +221,8 @@ class Concept:
     def restore(cls, graph: "Graph", saved: State, known: Mapping[str, Version]) -> "Concept":
         definition = Definition(*(saved[name] for name in Definition._fields))
         concept = cls(graph, saved["name"], saved["serial"], definition)
-        concept.examples, concept._clock = saved["examples"], Clock(**saved["clock"])
+        concept.examples = saved["examples"]
+        concept._clock = state.restore(concept._clock, saved["clock"])
         concept.encoder.restore(saved["encoder"])
         concept.target.restore(saved["target"])
         concept.metrics = state.restore(concept.metrics, saved["metrics"])

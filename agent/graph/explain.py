@@ -96,8 +96,8 @@ def _each_without(concept: Concept, x: dict[str, Any], row: Rows, names: list[st
     for cells, name in zip(values, names, strict=True):
         known = concept.encoder.inputs[name]
         cells[list(known.slots.values())] = np.nan
-        own = text.tokens(name, x[name]) if known.type == "string" and type(x[name]) is str else ()
-        tokens.append(np.delete(row.tokens, row.tokens.searchsorted(own)) if own else row.tokens)
+        own = text.tokens({name: [x[name]]} if known.type == "string" else {}, 1)[0]
+        tokens.append(row.tokens[~np.isin(row.tokens, own)] if len(own) else row.tokens)
     offsets = np.cumsum([0, *map(len, tokens)])
     rows = Rows(values, np.concatenate(tokens), offsets, row.steady.repeat(len(names)))
     concept.parents.fill(rows)

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -9,12 +10,16 @@ import numpy as np
 from agent import limits, protocol
 from agent.errors import AgentError, quote
 from agent.inputs import text, times
+from agent.inputs.plan import BOOLEAN, FORMS, NOTHING, NUMBER, Plan
 from agent.inputs.rows import Column, Rows
-from agent.inputs.table import Table, named
+from agent.inputs.table import NUMERIC, Table
 from agent.state import State
 
 LEVELS = 48  # An input's first categories get a column each. All of them get a token.
 LEVEL_COLUMNS = 1024  # Over all inputs.
+PLANS = 8  # That are kept, each for one set of names.
+PLAIN = {*NUMERIC, str}
+UNKNOWN = -1.0  # The code of a value that has no column.
 
 _EXPECTED = {
     "number": "numbers",
@@ -37,89 +42,85 @@ class Encoder:
         self.inputs: dict[str, Input] = {}
         self.columns: list[Column] = []
         self.slots: dict[Column, int] = {}
-        self._numbers: dict[str, int] = {}  # The column of each input of type number.
+        self._strings: list[str] = []  # The inputs of that type.
+        self._plans: dict[tuple[Any, ...], Plan] = {}
         self._levels = 0
         self._clock: str | None = None  # The first input of type time.
 
-    def encode(self, table: Table, start: int, stop: int, learning: bool) -> tuple[Rows, list]:
+    def encode(self, table: Table, start: int, stop: int, learning: bool) -> tuple[Rows, Any]:
         """The leading rows that are good and, if `learning`, bring nothing new; their instants."""
-        tokens: list[int] = []
-        offsets, instants, width = [0], [], len(self.columns)
-        if table.records:
-            cells: list[float] = []
-            for x in table.records[start:stop]:
-                row = self._encode_record(x, tokens, learning)
-                if row is None:
-                    break
-                instants.append(row.pop())
-                offsets.append(len(tokens))
-                cells += row
-            values = np.array(cells, np.float64).reshape(len(instants), width)
-            rows = Rows(values, np.array(tokens, np.uint32), np.array(offsets), _next(len(values)))
-        else:
-            rows = Rows.of(np.full((stop - start, width), np.nan))
-        if table.matrix is not None:
-            block = table.matrix[start : start + rows.size].astype(np.float64, copy=False)
-            rows = rows.between(0, self._encode_block(table.names, block, rows.values, learning))
-        return rows, instants[: rows.size] if self._clock else []
+        size, names, matrix, lists = table.between(start, stop)
+        values, strings, instants = np.empty((size, len(self.columns))), {}, None
+        values.fill(math.nan)
+        if matrix is not None:
+            size = self._plan(names, learning, coded=False).spread(matrix, values)
+        if lists:
+            codes = [self._codes(name, cells, learning) for name, cells in lists.items()]
+            size = min(size, *map(len, codes))
+            block = np.array([column[:size] for column in codes], np.float64).T.copy()
+            size = self._plan(tuple(lists), learning, coded=True).spread(block, values)
+            strings = {name: lists[name] for name in self._strings if name in lists}
+        if self._clock in lists:
+            cells = lists[self._clock][:size]
+            moments = (times.parse(cell) if type(cell) is str else None for cell in cells)
+            instants = np.array([moment[1] if moment else math.nan for moment in moments])
+        return Rows(values[:size], *text.tokens(strings, size), np.zeros(size, np.bool_)), instants
 
-    def _encode_record(self, x: Any, tokens: list[int], learning: bool) -> list[float] | None:
-        """The row's cells and then its instant. Its tokens are added to `tokens`."""
-        row, found = [math.nan] * (len(self.columns) + 1), list[int]()
-        numbers, largest = self._numbers, limits.MAGNITUDE
-        try:
-            for name, value in named(x).items():
-                if type(value) is float and name in numbers and -largest <= value <= largest:
-                    row[numbers[name]] = value
-                elif (known := self.inputs.get(name)) is None:
-                    if _type_of(name, value) and learning:
-                        return None
-                elif value is not None and value == value:
-                    if learning and self._is_new_level(known, value):
-                        return None
-                    found += self._encode_value(name, known, value, row)
-        except AgentError:
-            return None
-        tokens += sorted(found)
-        return row
+    def _codes(self, name: Any, cells: list[Any], learning: bool) -> list[Any]:
+        """The leading cells that are good, as numbers. Each distinct one is looked at once."""
+        known, types = self.inputs.get(name), set(map(type, cells))
+        if types <= NUMERIC and (known is None or known.type in ("number", "boolean")):
+            return cells
+        if not types <= PLAIN:
+            cells = list(takewhile(lambda cell: type(cell) in PLAIN, cells))
+        codes: dict[Any, Any] = dict.fromkeys(cells)
+        for value in codes:
+            try:
+                codes[value] = code = self._code(name, known, value)
+            except AgentError:
+                return list(map(codes.get, cells[: cells.index(value)]))
+            if learning and code == UNKNOWN and known and self._is_new_level(known, value):
+                return list(map(codes.get, cells[: cells.index(value)]))
+        return list(map(codes.get, cells))
 
-    def _encode_value(self, name: str, known: Input, value: Any, row: list) -> tuple[int, ...]:
-        """Write a value that is not missing into its cells, and return its tokens."""
-        if known.type == "string" and type(value) is str and len(value) <= limits.TEXT_CHARACTERS:
-            for slot in known.slots.values():
-                row[slot] = 0.0
-            if value in known.slots:
-                row[known.slots[value]] = 1.0
-            return text.tokens(name, value)
-        if known.type == "time" and type(value) is str and (time := times.parse(value)):
-            first = known.slots[times.PARTS[0]]
-            row[first : first + len(times.PARTS)] = time[1]
-            if name == self._clock:
-                row[-1] = time[0]
-            return ()
-        numeric = _type_of(name, value) in ("number", "boolean")
-        if numeric and (known.type == "number" or (known.type == "boolean" and value in (0, 1))):
-            row[known.slots[""]] = value
-            return ()
+    def _code(self, name: Any, known: Input | None, value: Any) -> float:
+        """A value as one number: itself, its category's column, or its local time."""
+        if known and type(value) is str:
+            if known.type == "string" and len(value) <= limits.TEXT_CHARACTERS:
+                return known.slots.get(value, UNKNOWN)
+            if known.type == "time" and (moment := times.parse(value)):
+                return moment[0]
+        found = _type_of(name, value)
+        if found is None or known is None:
+            return UNKNOWN if found else math.nan
+        if found in ("number", "boolean") and (
+            known.type == "number" or (known.type == "boolean" and value in (0, 1))
+        ):
+            return value
         message = f"input {quote(name)} holds {_EXPECTED[known.type]}, not {quote(value)}"
         raise AgentError("type_mismatch", f"{message}; send None for a missing value")
 
-    def _encode_block(
-        self, names: tuple[Any, ...], block: np.ndarray, values: np.ndarray, learning: bool
-    ) -> int:
-        """Copy numbers into `values`, and count the leading rows that need nothing more."""
-        stops = np.abs(block) > limits.MAGNITUDE
-        slots = [self._numbers.get(name, -1) for name in names]
-        for index in [index for index, slot in enumerate(slots) if slot < 0]:
-            known, cells = self.inputs.get(names[index]), block[:, index]
-            if known and known.type == "boolean":
-                slots[index] = known.slots[""]
-                stops[:, index] = np.abs(cells * (cells - 1)) > 0
-            elif known or learning:
-                stops[:, index] = ~np.isnan(cells)
-        sources = np.flatnonzero(np.array(slots) >= 0)
-        values[:, np.array(slots)[sources]] = block[:, sources]
-        return int(stops.any(axis=1).argmax()) if stops.any() else len(block)
+    def _plan(self, names: tuple[Any, ...], learning: bool, coded: bool) -> Plan:
+        """For cells of these names. Only those that are `coded` can stand for strings."""
+        if plan := self._plans.get(key := (names, learning, coded)):
+            return plan
+        allowed, moves = [], []
+        for cell, name in enumerate(names):
+            known = self.inputs.get(name)
+            if known is None:
+                allowed.append(NOTHING if learning or not protocol.is_name(name) else NUMBER)
+            elif coded or known.type in ("number", "boolean"):
+                allowed.append(BOOLEAN if known.type == "boolean" else NUMBER)
+                slots = list(known.slots.values())[: 1 if known.type == "time" else None]
+                moves += [(cell, slot, FORMS[self.columns[slot].type]) for slot in slots]
+            else:
+                allowed.append(NOTHING)
+        plan = Plan(np.array(allowed, np.int64), np.array(moves, np.int64).reshape(-1, 3))
+        if len(self._plans) == PLANS:
+            self._plans.clear()
+        if len(names) <= limits.INPUTS and all(map(protocol.is_name, names)):
+            self._plans[key] = plan
+        return plan
 
     def _is_new_level(self, known: Input, value: Any) -> bool:
         return (
@@ -133,14 +134,10 @@ class Encoder:
 
     def check(self, x: dict[Any, Any], learning: bool) -> None:
         """Raise the error that a row deserves, if any."""
-        scratch, new = [math.nan] * (len(self.columns) + 1), 0
+        new = 0
         for name, value in x.items():
-            if _type_of(name, value) is None:
-                continue
-            if name in self.inputs:
-                self._encode_value(name, self.inputs[name], value, scratch)
-            else:
-                new += learning
+            known = self.inputs.get(name)
+            new += self._code(name, known, value) == UNKNOWN and learning and known is None
         limits.require(len(self.inputs) + new, limits.INPUTS, "inputs to one concept")
 
     def admit(self, x: dict[str, Any]) -> None:
@@ -149,10 +146,13 @@ class Encoder:
             value = x[name]
             if name not in self.inputs and (found := _type_of(name, value)):
                 self.inputs[name] = Input(found)
+                self._plans.clear()
                 if found == "time":
                     for part in times.PARTS:
                         self.add(Column(name, "calendar", part))
-                elif found != "string":
+                elif found == "string":
+                    self._strings.append(name)
+                else:
                     self.add(Column(name, found))
             if name in self.inputs and self._is_new_level(self.inputs[name], value):
                 self.add(Column(name, "level", value))
@@ -161,13 +161,12 @@ class Encoder:
         """Add a column. Encoding leaves a parent's columns missing, for others to fill."""
         if column.type != "parent":
             self.inputs[column.source].slots[column.part] = len(self.columns)
-        if column.type == "number":
-            self._numbers[column.source] = len(self.columns)
         if column.type == "calendar":
             self._clock = self._clock or column.source
         self._levels += column.type == "level"
         self.slots[column] = len(self.columns)
         self.columns.append(column)
+        self._plans.clear()
 
     def covers(self, other: "Encoder") -> bool:
         """Whether all of another concept's inputs are among these, with the same types."""
@@ -180,12 +179,9 @@ class Encoder:
 
     def restore(self, state: State) -> None:
         self.inputs = {name: Input(type) for name, type in state["inputs"]}
+        self._strings = [name for name, known in self.inputs.items() if known.type == "string"]
         for column in state["columns"]:
             self.add(Column(*column))
-
-
-def _next(count: int) -> np.ndarray:
-    return np.zeros(count, np.bool_)
 
 
 def _type_of(name: Any, value: Any) -> str | None:

@@ -23,7 +23,7 @@ class Rows(NamedTuple):
     """Examples without their labels. Every array is writable and C-contiguous."""
 
     values: np.ndarray  # float64, (rows, columns), with NaN for missing.
-    tokens: np.ndarray  # uint32 hashes of the categories and words, sorted within each row.
+    tokens: np.ndarray  # uint32 hashes of the categories and words, by their inputs' names.
     offsets: np.ndarray  # int64: row i has tokens[offsets[i]:offsets[i + 1]].
     steady: np.ndarray  # bool: the row's horizon is steady, not next.
 

@@ -1,8 +1,10 @@
 """A batch as it came off the wire, in one form."""
 
+import contextlib
 import functools
 from dataclasses import dataclass, field
-from typing import Any
+from itertools import chain
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,16 +12,29 @@ from agent import limits
 from agent.errors import AgentError, quote
 from agent.protocol import describe, is_array, to_array
 
+NUMERIC = {float, int, bool, type(None)}
+SPARSE = 1 << 16  # Absent cells that one block of records may have.
+
+
+class Block(NamedTuple):
+    """Some rows, by column."""
+
+    size: int
+    names: tuple[Any, ...]  # Of the matrix's columns.
+    matrix: np.ndarray | None  # float64, writable and C-contiguous.
+    lists: dict[Any, list[Any]]
+
 
 @dataclass
 class Table:
-    """The columns that came as arrays are in `matrix`. All other values are in `records`."""
+    """Either an unchecked x for each row, or columns: arrays in `matrix`, and `lists`."""
 
     size: int
-    records: list[Any] = field(default_factory=list)  # Empty, or an unchecked x for each row.
+    records: list[Any] | None = None
     names: tuple[Any, ...] = ()
     matrix: np.ndarray | None = None
     booleans: frozenset[Any] = frozenset()  # The names whose arrays held booleans.
+    lists: dict[Any, list[Any]] = field(default_factory=dict)
 
     @classmethod
     def parse(cls, X: Any) -> "Table":
@@ -34,7 +49,9 @@ class Table:
         if matrix.ndim != 2 or not matrix.shape[1]:
             raise AgentError("bad_request", f"X needs rows and columns, not shape {matrix.shape}")
         names = positional_names(matrix.shape[1])
-        return cls(len(matrix), [], names, matrix, frozenset(names if matrix.dtype == bool else ()))
+        return cls(
+            len(matrix), None, names, matrix, frozenset(names if matrix.dtype == bool else ())
+        )
 
     @classmethod
     def _of_columns(cls, X: dict[Any, Any]) -> "Table":
@@ -45,21 +62,51 @@ class Table:
             raise AgentError("bad_request", f"X's columns differ in length: {quote(sorted(sizes))}")
         lists = {name: values for name, values in columns.items() if isinstance(values, list)}
         arrays = {name: values for name, values in columns.items() if name not in lists}
-        rows = zip(*lists.values(), strict=True)
         return cls(
             max(sizes, default=0),
-            [dict(zip(lists, row, strict=True)) for row in rows],
+            None,
             tuple(arrays),
             np.column_stack(list(arrays.values())) if arrays else None,
             frozenset(name for name, values in arrays.items() if values.dtype == bool),
+            lists,
         )
 
+    def between(self, start: int, stop: int) -> Block:
+        """These rows, or the first few. It has none only if the first is no x at all."""
+        if self.records is not None:
+            return _transposed(self.records[start:stop])
+        rows = slice(start, stop)
+        matrix = None if self.matrix is None else np.array(self.matrix[rows], np.float64, order="C")
+        lists = {name: cells[rows] for name, cells in self.lists.items()}
+        return Block(stop - start, self.names, matrix, lists)
+
     def row(self, index: int) -> dict[Any, Any]:
-        x = named(self.records[index]) if self.records else {}
+        if self.records is not None:
+            return named(self.records[index])
+        x = {name: cells[index] for name, cells in self.lists.items()}
         if self.matrix is None:
             return x
         cells = zip(self.names, self.matrix[index].astype(float).tolist(), strict=True)
         return x | {name: bool(value) if name in self.booleans else value for name, value in cells}
+
+
+def _transposed(rows: list[Any]) -> Block:
+    if not all(type(x) is dict and "data" not in x for x in rows):
+        raw, rows = rows, []
+        with contextlib.suppress(AgentError):
+            rows += map(named, raw)
+    keys = list(chain.from_iterable(rows))
+    names = tuple(rows[0]) if rows else ()
+    if keys == [*names] * len(rows):
+        cells = list(chain.from_iterable(map(dict.values, rows)))
+    elif len(names := tuple(dict.fromkeys(keys))) * len(rows) <= len(keys) + SPARSE:
+        cells = list(chain.from_iterable(map(x.get, names) for x in rows))
+    else:
+        return _transposed(rows[: len(rows) // 2])
+    if set(map(type, cells)) <= NUMERIC:
+        matrix = np.array(cells, np.float64).reshape(len(rows), len(names))
+        return Block(len(rows), names, matrix, {})
+    return Block(len(rows), (), None, {n: cells[i :: len(names)] for i, n in enumerate(names)})
 
 
 def column(values: Any, what: str) -> Any:

@@ -1,9 +1,13 @@
 """Dates and times, which arrive as ISO 8601 strings."""
 
+import functools
 import math
 import re
-from dataclasses import dataclass
 from datetime import date, datetime, time
+
+import numpy as np
+
+from agent.kernels import kernel, part, scalars
 
 PARTS = (
     *("hour", "weekday", "weekend"),
@@ -12,49 +16,65 @@ PARTS = (
 FAR = 10  # Typical steps from the last labelled time, past which recent labels are not trusted.
 
 _SHAPE = re.compile(r"\d{4}-\d\d-\d\d($|[T ]\d)|\d\d:\d\d($|:\d\d)")
-_DAY = 86_400
+_LONGEST = 64
+_DAY, _YEAR = 86_400, 365.2425
 
 
-def parse(text: str) -> tuple[float, tuple[float, ...]] | None:
-    """A time's instant in seconds, and its PARTS by its own local clock. None if it is no time."""
+def parse(text: str) -> tuple[float, float] | None:
+    """A time in seconds by its own clock, and as an instant. None if it is no time.
+
+    Day 1 is that of `date.toordinal`. A time of day has day 0, and is no instant.
+    """
+    return _parse(text) if len(text) <= _LONGEST else None
+
+
+@functools.lru_cache(maxsize=4096)
+def _parse(text: str) -> tuple[float, float] | None:
     if not _SHAPE.match(text):
         return None
-    dated = text[2] != ":"
     try:
-        moment = datetime.fromisoformat(text) if dated else time.fromisoformat(text)
+        moment = time.fromisoformat(text) if text[2] == ":" else datetime.fromisoformat(text)
     except ValueError:
         return None
-    seconds = moment.hour * 3600 + moment.minute * 60 + moment.second + moment.microsecond / 1e6
-    hour, day_angle = seconds / 3600, math.tau * seconds / _DAY
+    local = moment.hour * 3600 + moment.minute * 60 + moment.second + moment.microsecond / 1e6
     if not isinstance(moment, date):
-        return math.nan, (hour, math.nan, math.nan, *_circle(day_angle), *[math.nan] * 4)
-    days, weekday, offset = moment.toordinal(), moment.weekday(), moment.utcoffset()
-    instant = days * _DAY + seconds - (offset.total_seconds() if offset else 0)
-    week_angle, year_angle = (math.tau * weekday + day_angle) / 7, math.tau * days / 365.2425
-    circles = (*_circle(day_angle), *_circle(week_angle), *_circle(year_angle))
-    return instant, (hour, weekday, weekday >= 5, *circles)
+        return local, math.nan
+    local, offset = local + moment.toordinal() * _DAY, moment.utcoffset()
+    return local, local - offset.total_seconds() if offset else local
 
 
-def _circle(angle: float) -> tuple[float, float]:
-    return math.sin(angle), math.cos(angle)
+@part
+def spell(local: float, parts: np.ndarray) -> None:
+    """Write a time's PARTS."""
+    days, seconds = int(local) // _DAY, int(local) % _DAY + (local - int(local))
+    weekday, day = (days - 1) % 7, seconds / _DAY
+    parts[0] = seconds / 3600
+    _circle(day, parts[3:5])
+    if days:
+        parts[1], parts[2] = weekday, weekday >= 5
+        _circle((weekday + day) / 7, parts[5:7])
+        _circle(days / _YEAR, parts[7:9])
 
 
-@dataclass
-class Clock:
+@part
+def _circle(turns: float, point: np.ndarray) -> None:
+    point[0], point[1] = math.sin(math.tau * turns), math.cos(math.tau * turns)
+
+
+def new_clock() -> np.ndarray:
     """The last labelled instant, and the typical step from one to the next."""
+    return scalars(last=math.nan, step=math.nan)
 
-    last: float = math.nan
-    step: float = math.nan
 
-    def is_far(self, instant: float) -> bool:
-        return abs(instant - self.last) > FAR * self.step
-
-    def advance(self, instant: float) -> bool:
-        """Move on to a labelled instant, and say whether it was far."""
-        far, gap = self.is_far(instant), abs(instant - self.last)
-        if gap > 0:  # A running median: a tenth up or down, but never past the gap itself.
-            unknown = math.isnan(self.step)
-            self.step = gap if unknown else min(max(gap, self.step / 1.1), self.step * 1.1)
-        if not math.isnan(instant):
-            self.last = instant
-        return far
+@kernel
+def follow(clocks: np.ndarray, instants: np.ndarray, labelled: bool, far: np.ndarray) -> None:
+    """Say which instants are far from the last labelled one."""
+    clock = clocks[0]
+    for row, instant in enumerate(instants):
+        gap = abs(instant - clock.last)
+        far[row] = gap > FAR * clock.step
+        if labelled and gap > 0:  # A running median: a tenth up or down, but not past the gap.
+            unknown = clock.step != clock.step
+            clock.step = gap if unknown else min(max(gap, clock.step / 1.1), clock.step * 1.1)
+        if labelled and instant == instant:
+            clock.last = instant

@@ -17,7 +17,7 @@ from agent.state import State
 # The rule's lead is the mistakes that it has saved, or the like for numbers. It takes over at
 # START and gives way below 0, so each turn that it did not earn costs about START mistakes.
 FLOOR, START, CEILING = -100.0, 2.0, 8.0
-STRETCH = 128  # The network falls asleep only at multiples of this count of examples:
+STRETCH = 256  # The network falls asleep only at multiples of this count of examples:
 FLAWLESS = 128  # after this many right answers in a row,
 PATIENCE = 1024  # or, where labels are noisy, after this many examples with the rule in front.
 FIRST_TURN = 512  # Examples for which rules that are on offer keep other parents from being tried.

@@ -1,0 +1,45 @@
+"""How a block of numbers, one for each input, spreads over a concept's columns."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from agent import limits
+from agent.inputs import times
+from agent.kernels import kernel
+
+# What a cell may hold, unless it is missing: a number, 0 or 1, or nothing at all.
+NUMBER, BOOLEAN, NOTHING = range(3)
+# How a column is filled: with its cell, with whether that is its own index, or as a time's parts.
+COPY, LEVEL, CALENDAR = range(3)
+FORMS = {"number": COPY, "boolean": COPY, "level": LEVEL, "calendar": CALENDAR}
+
+
+class Plan(NamedTuple):
+    allowed: np.ndarray  # For each cell.
+    moves: np.ndarray  # Rows of (cell, column, form).
+
+    def spread(self, block: np.ndarray, values: np.ndarray) -> int:
+        """Fill in the leading rows that hold only what is allowed, and count them."""
+        return _spread(self.allowed, self.moves, block, values)
+
+
+@kernel
+def _spread(allowed: np.ndarray, moves: np.ndarray, block: np.ndarray, values: np.ndarray) -> int:
+    for row in range(len(block)):
+        refused = False
+        for index, kind in enumerate(allowed):
+            cell = block[row, index]
+            refused |= (abs(cell) > limits.MAGNITUDE) | ((kind == NOTHING) & (cell == cell))
+            refused |= (kind == BOOLEAN) & (abs(cell * (cell - 1)) > 0)
+        if refused:
+            return row
+        for move in range(len(moves)):
+            cell, column = block[row, np.uint64(moves[move, 0])], moves[move, 1]
+            if moves[move, 2] == COPY or cell != cell:
+                values[row, np.uint64(column)] = cell
+            elif moves[move, 2] == LEVEL:
+                values[row, np.uint64(column)] = cell == column
+            else:
+                times.spell(cell, values[row, column:])
+    return len(block)
