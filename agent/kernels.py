@@ -24,6 +24,8 @@ _OPTIONS = {"fastmath": {"reassoc", "contract", "arcp", "nsz"}, "error_model": "
 _IMPORT = re.compile(r"^from (agent[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
 _ROOT = Path(__file__).parent.parent
 
+CHECKED = False  # Whether settled kernels refuse arguments of other types.
+
 
 def part(function: Function) -> Function:
     """Mark a function that kernels call. A kernel never calls another kernel.
@@ -42,6 +44,30 @@ def kernel(function: Function) -> Function:
 def allocating_kernel(function: Function) -> Function:
     """Compile a function that Python calls and that makes arrays of its own."""
     return _cached(numba.njit(function, nogil=True, **_OPTIONS))
+
+
+def settled(dispatcher: Function) -> Function:
+    """Mark a kernel whose arguments always have the types and layouts of its first call's.
+
+    Numba takes longer to work out the types of named tuples than a row takes to learn, so that is
+    skipped. Wrong ones would be misread, so the tests set CHECKED.
+    """
+    compiled: Any = None
+
+    @functools.wraps(dispatcher, updated=())
+    def call(*arguments: Any) -> Any:
+        nonlocal compiled
+        if compiled is None:
+            compiled = _only_form(dispatcher, arguments)
+        return dispatcher(*arguments) if CHECKED else compiled(*arguments)
+
+    return call  # type: ignore[return-value]
+
+
+def _only_form(dispatcher: Any, arguments: tuple[Any, ...]) -> Any:
+    compiled = dispatcher.compile(tuple(map(numba.typeof, arguments)))
+    dispatcher.disable_compile()
+    return compiled
 
 
 def scalars(**initial: float) -> np.ndarray:

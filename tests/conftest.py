@@ -3,9 +3,11 @@ from pathlib import Path
 
 import pytest
 
-from agent import Agent
+from agent import Agent, kernels
 from clients import Client
 from tests.daemons import Daemon
+
+kernels.CHECKED = True
 
 
 @pytest.fixture(autouse=True)

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from agent.inputs.rows import Column
-from agent.kernels import kernel
+from agent.kernels import kernel, settled
 from agent.learners.contract import Context
 from agent.learners.options import Names, Option
 from agent.learners.parts.paced import Paced
@@ -71,6 +71,7 @@ class Scaled(Paced):
         return signals, goals, frames
 
 
+@settled
 @kernel
 def _scale(
     inputs: Scaler,

@@ -9,7 +9,7 @@ import math
 
 import numpy as np
 
-from agent.kernels import allocating_kernel, part
+from agent.kernels import allocating_kernel, part, settled
 from agent.learners.auto.network.forest import DEPTH, TREES, Archive, Trees
 from agent.learners.auto.network.maths import ONE, ZERO, chance, clip, f32, fill, largest, sigmoid
 
@@ -21,6 +21,7 @@ REACH = 1.5  # Mean absolute errors, past which Huber's loss is linear.
 GAIN_DECAY, CURIOSITY = 0.98, 0.15  # The second is an idle column's speed, over the mean speed.
 
 
+@settled
 @allocating_kernel
 def refit(trees: Trees, archive: Archive, forest: int, first: int, classes: bool) -> None:
     """Replace the oldest tree of forest 0 or 1. It may read the columns from `first` on."""

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from agent.kernels import kernel, part, scalars
+from agent.kernels import kernel, part, scalars, settled
 from agent.learners.auto.network.maths import chance, f32, normalise, sigmoid
 from agent.learners.auto.network.senses import as_goal
 from agent.learners.auto.network.sheet import BOOST, HEAD, LEARN, Sheet
@@ -90,6 +90,7 @@ def interpret(score: np.ndarray, classes: bool, frame: np.ndarray, estimate: np.
     normalise(estimate, total)
 
 
+@settled
 @kernel
 def boost(booster: Trees, archive: Archive, sheet: Sheet) -> None:
     """Correct the fast head's estimates, and offer the rows that are learned to the archive."""

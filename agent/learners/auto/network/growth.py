@@ -8,10 +8,12 @@ from agent.learners.auto.network.sheet import DIRECT, FOREST, LINE, NET, NOTHING
 from agent.learners.auto.network.units import Layer
 from agent.learners.contract import Context
 
-FEWEST, ROWS_PER_UNIT = REGISTER, 16  # Units come and go by whole vector registers.
+FEWEST = REGISTER  # Units come and go by whole vector registers.
+ROWS_PER_UNIT, ROWS_PER_NARROW_UNIT = 16, 256  # Past ON_TRUST, few inputs seldom need more soon.
 ON_TRUST = 2 * FEWEST  # So many get a try before they have shown that they pay.
 PAY = 0.93  # Units pay if the steady net's squared error is below this share of the line's.
 PATIENCE, MATURE = 4, 4096  # Reviews without pay, and rows in all, before any are pruned.
+WIDE = 256
 USELESS, REPLACED, REPLACE_EVERY = 0.02, 2, 1 << 14  # Useless: this share of the mean utility.
 
 
@@ -21,7 +23,7 @@ def review(parts: Parts, context: Context) -> Parts:
     count, paying = int(totals["count"]), losses[NET] < PAY * losses[LINE]
     leading = paying and (losses[NET] < losses[FOREST] or not parts.forested)
     losses[:], totals["idle"] = 0, 0 if paying else totals["idle"] + 1
-    afforded = min(UNITS, max(FEWEST, count // ROWS_PER_UNIT // REGISTER * REGISTER))
+    afforded = _afforded(count, sum(column.type != "level" for column in context.columns))
     utility = np.linalg.norm(parts.steady.layer.outgoing, axis=0)
     if units < afforded and (leading or (units < ON_TRUST and count < MATURE)):
         size = min(afforded, max(FEWEST, 2 * units))
@@ -37,6 +39,13 @@ def review(parts: Parts, context: Context) -> Parts:
             parts = _renewed(parts, useless, units)
             context.emit("replaced", count, units=len(useless))
     return _redirected(parts, context).wired(context)
+
+
+def _afforded(count: int, inputs: int) -> int:
+    units = count // ROWS_PER_UNIT
+    if inputs <= WIDE:
+        units = min(units, max(ON_TRUST, count // ROWS_PER_NARROW_UNIT))
+    return min(UNITS, max(FEWEST, units // REGISTER * REGISTER))
 
 
 def _renewed(parts: Parts, places: np.ndarray, size: int) -> Parts:

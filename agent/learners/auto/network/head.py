@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from agent.kernels import kernel, part, scalars
+from agent.kernels import kernel, part, scalars, settled
 from agent.learners.auto.network import kalman
 from agent.learners.auto.network.history import LEVEL, TREES
 from agent.learners.auto.network.kalman import Filter
@@ -45,6 +45,7 @@ class Head(NamedTuple):
         return cls(Filter.new(), Layer.new(), errors)
 
 
+@settled
 @kernel
 def track(head: Head, recent: Recent, senses: Senses, sheet: Sheet) -> None:
     """Estimate each row. If it is to be learned, learn it, and then replay an earlier one."""

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from agent.kernels import kernel, part, scalars
+from agent.kernels import kernel, part, scalars, settled
 from agent.learners.auto.network.maths import clip, copy, f32
 from agent.learners.auto.network.senses import as_goal
 from agent.learners.auto.network.sheet import (
@@ -83,6 +83,7 @@ class History(NamedTuple):
         self.latest["season"] = 2 + np.argmax(repeats / (len(changes) - np.arange(len(repeats))))
 
 
+@settled
 @kernel
 def recall(history: History, sheet: Sheet) -> None:
     """Fill in the cells and the experts that come from the past, and move on by each label."""

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from agent.kernels import kernel, part, scalars
+from agent.kernels import kernel, part, scalars, settled
 from agent.learners.auto.network import kalman
 from agent.learners.auto.network.kalman import Filter
 from agent.learners.auto.network.maths import add, clip, copy, dot, f32, fill, softmax
@@ -83,6 +83,7 @@ class Mixer(NamedTuple):
         return float(self.filter.weights[0, expert])
 
 
+@settled
 @kernel
 def mix(mixer: Mixer, answer: int, learn: int, sheet: Sheet, outputs: np.ndarray) -> None:
     """Answer the rows that have the want `answer`, and learn those with `learn`. -1 is neither."""

@@ -10,7 +10,7 @@ from agent.learners.auto.network.head import Head
 from agent.learners.auto.network.history import History
 from agent.learners.auto.network.kalman import Filter
 from agent.learners.auto.network.mixer import Mixer
-from agent.learners.auto.network.recent import SLOTS, Recent
+from agent.learners.auto.network.recent import Recent
 from agent.learners.auto.network.renaming import Renaming
 from agent.learners.auto.network.senses import Senses
 from agent.learners.auto.network.sheet import (
@@ -26,7 +26,6 @@ from agent.learners.auto.network.sheet import (
 from agent.learners.auto.network.steady import LINE_DRIFT, Steady
 from agent.learners.auto.network.tokens import Tokens
 from agent.learners.contract import Context
-from agent.state import grown
 
 FOREST_CLASSES = 16  # A forest's cost grows with the classes, so with more there is none.
 FIRST_SLOTS = 256 + 16  # The archive's. Powers of two would map its columns to one cache set.
@@ -97,7 +96,7 @@ class Parts(NamedTuple):
             senses=self.senses.widened(width),
             renaming=self.renaming.resized(len(context.classes)),
             history=self.history.resized(numbers, width, outputs),
-            recent=self.recent._replace(cells=grown(self.recent.cells, room, SLOTS, fill=np.nan)),
+            recent=self.recent.resized(columns, room),
             archive=self.archive.resized(INPUTS + width, INPUTS + room, forested, slots),
             head=self.head._replace(layer=self.head.layer.resized(1 + width, self.units, outputs)),
             booster=self.booster.resized(forested),

@@ -4,10 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from agent.kernels import allocating_kernel, kernel, part, scalars
+from agent.inputs.rows import Column
+from agent.kernels import allocating_kernel, kernel, part, scalars, settled
 from agent.learners.auto.network.maths import chance, f32, fill, normalise
 from agent.learners.auto.network.senses import as_goal
 from agent.learners.auto.network.sheet import INPUTS, JUDGE, LEARN, NEIGHBOURS, STRETCH, Sheet
+from agent.state import grown
 
 KEPT = 1024
 SLOTS = KEPT + STRETCH  # A stretch is stored first, and must not push out what its rows may see.
@@ -20,14 +22,20 @@ AGES, NOBODY = np.int32(2047), np.int32(2**31 - 1)
 
 class Recent(NamedTuple):
     cells: np.ndarray  # (columns, SLOTS), a ring.
+    levels: np.ndarray  # Whether each column stands for a category.
     targets: np.ndarray
     totals: np.ndarray
 
     @classmethod
     def new(cls) -> "Recent":
-        return cls(np.zeros((0, SLOTS), f32), np.zeros(SLOTS), scalars(count=0))
+        return cls(np.zeros((0, SLOTS), f32), np.zeros(0, bool), np.zeros(SLOTS), scalars(count=0))
+
+    def resized(self, columns: list[Column], room: int) -> "Recent":
+        levels = np.array([column.type == "level" for column in columns], bool)
+        return self._replace(cells=grown(self.cells, room, SLOTS, fill=np.nan), levels=levels)
 
 
+@settled
 @kernel
 def store(recent: Recent, sheet: Sheet) -> bool:
     """Keep the rows that are to be learned, and pick some to judge by. Say if there are any."""
@@ -45,6 +53,7 @@ def store(recent: Recent, sheet: Sheet) -> bool:
     return judging
 
 
+@settled
 @allocating_kernel
 def consult(recent: Recent, gains: np.ndarray, want: int, known: int, sheet: Sheet) -> None:
     """The nearest rows' labels, weighted by closeness, among the first `known` or the oldest."""
@@ -74,9 +83,12 @@ def consult(recent: Recent, gains: np.ndarray, want: int, known: int, sheet: She
 
 @part
 def _measure(recent: Recent, gains: np.ndarray, cells: np.ndarray, distances: np.ndarray) -> None:
+    """Of an input's categories, only the row's own is compared, and counts for the other too."""
     fill(distances, 0)
     for column in range(len(cells)):
         cell, gain, others = cells[column], gains[column], recent.cells[column]
+        if recent.levels[column]:
+            gain *= f32(2**0.5) * cell
         if cell == cell and gain > 0:
             for slot in range(len(distances)):
                 square = ((others[slot] - cell) * gain) ** 2

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from agent.kernels import kernel, part, scalars
+from agent.kernels import kernel, part, scalars, settled
 from agent.learners.auto.network.history import TABLE_CLASSES
 from agent.learners.auto.network.maths import fill, largest
 from agent.learners.auto.network.sheet import FAR, LEARN, NEAR, NET, Sheet
@@ -64,6 +64,7 @@ class Renaming(NamedTuple):
         return good
 
 
+@settled
 @kernel
 def rename(renaming: Renaming, sheet: Sheet, outputs: np.ndarray) -> None:
     """Turn labels into goals. During an alarm, answer in `outputs` instead of the mixers."""

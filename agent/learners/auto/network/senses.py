@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from agent.inputs.rows import Rows
-from agent.kernels import kernel, part
+from agent.kernels import kernel, part, settled
 from agent.learners.auto.network.maths import ZERO, chance, clip, f32
 from agent.learners.auto.network.sheet import ALL, BIAS, FAR, INPUTS, LEARN, LIMIT, NEAR, Sheet
 from agent.learners.parts.scaler import Scaler, observe, standardised, unstandardised
@@ -44,6 +44,7 @@ def as_goal(value: float, frame: np.ndarray) -> float:
     return clip((value - frame[0]) / frame[1], LIMIT) if frame[1] > 0 else 0.0
 
 
+@settled
 @kernel
 def sense(senses: Senses, rows: Rows, targets: np.ndarray, count: int, sheet: Sheet) -> None:
     """With no targets, nothing is to be learned."""
@@ -72,6 +73,7 @@ def sense(senses: Senses, rows: Rows, targets: np.ndarray, count: int, sheet: Sh
                 observe(senses.inputs, i, values[row, i])
 
 
+@settled
 @kernel
 def refresh(senses: Senses, moved: np.ndarray) -> bool:
     """Take up the scaler's latest view. Mark the columns whose origin `moved`, and say if any."""

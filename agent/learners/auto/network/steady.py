@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from agent.kernels import kernel
+from agent.kernels import kernel, settled
 from agent.learners.auto.network import kalman
 from agent.learners.auto.network.forest import Trees, add_score, interpret
 from agent.learners.auto.network.kalman import Filter
@@ -32,6 +32,7 @@ class Steady(NamedTuple):
         return Steady(*linear, layer, self.trees.resized(forested))
 
 
+@settled
 @kernel
 def estimate(steady: Steady, want: int, sheet: Sheet) -> None:
     units = len(steady.layer.means)
@@ -50,6 +51,7 @@ def estimate(steady: Steady, want: int, sheet: Sheet) -> None:
             interpret(sheet.scores[0, row], sheet.classes, sheet.frames[row], estimates[FOREST])
 
 
+@settled
 @kernel
 def fit(line: Filter, losses: np.ndarray, sheet: Sheet) -> None:
     """Teach the line, by recursive least squares, and sum each steady expert's squared errors."""

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from agent.inputs.rows import Rows
-from agent.kernels import kernel, part, scalars
+from agent.kernels import kernel, part, scalars, settled
 from agent.learners.auto.network.kalman import next_noise
 from agent.learners.auto.network.maths import clip, f32, softmax
 from agent.learners.auto.network.sheet import CONSTANT, LEARN, LINE, TOKENS, Sheet
@@ -35,6 +35,7 @@ class Tokens(NamedTuple):
         return self._replace(table=table)
 
 
+@settled
 @kernel
 def weigh(tokens: Tokens, rows: Rows, sheet: Sheet) -> None:
     """For classes, a softmax over the tokens' weights. For a number, they correct the line."""

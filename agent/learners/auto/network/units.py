@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from agent.kernels import kernel, part
+from agent.kernels import kernel, part, settled
 from agent.learners.auto.network.maths import HALF, ONE, add, dot, f32, fill, softmax
 from agent.state import grown
 
@@ -105,6 +105,7 @@ def backward(
         add(layer.incoming[i], signals[i], blame)
 
 
+@settled
 @kernel
 def approach(average: Layer, layer: Layer, rate: float) -> None:
     """Move the average of the weights toward the current ones."""
