@@ -11,9 +11,11 @@ import numpy as np
 
 from agent.kernels import allocating_kernel, part, settled
 from agent.learners.auto.network.forest import DEPTH, TREES, Archive, Trees
-from agent.learners.auto.network.maths import ONE, ZERO, chance, clip, f32, fill, largest, sigmoid
+from agent.learners.auto.network.maths import ONE, chance, clip, f32, fill, largest, sigmoid
 
 ROWS, COLUMNS, BINS = 1024, 12, 16  # Of the sample.
+LANES = 16  # The columns, made up to whole vector registers.
+EMPTY = 1e-3  # A node with less curvature has no rows, but for rounding.
 LEAF_ROWS = 8  # Trees are shallow until they can have this many rows a leaf.
 NUMBER_STEP, CLASS_STEP = 0.25, 0.5
 NUMBER_RIDGE, CLASS_RIDGE = 8.0, 3.0
@@ -28,48 +30,42 @@ def refit(trees: Trees, archive: Archive, forest: int, first: int, classes: bool
     turn, rows, scores = archive.turns[forest], archive.totals[0].size, archive.scores[forest]
     archive.turns[forest] += 1
     tree, ridge = turn % TREES, CLASS_RIDGE if classes else NUMBER_RIDGE
-    places, slopes = np.empty(rows, np.uint8), np.empty((len(scores), 2, rows), f32)
+    places, slopes = np.empty(rows, np.uint8), np.empty((2, len(scores), rows), f32)
     _place(trees, tree, archive.cells, places)
     _spread(trees.leaves[tree], places, -1.0, scores)
     unit = _differentiate(scores, archive.targets[:rows], classes, slopes)
 
-    gains = archive.gains[forest, first:]
-    sample, columns = (
-        np.empty(min(rows, ROWS), np.uint32),
-        np.empty(min(len(gains), COLUMNS), np.int64),
-    )
-    for i in range(len(sample)):
-        sample[i] = (i * rows + int(chance(turn, 0) * rows)) // len(sample)
+    gains, size = archive.gains[forest, first:], min(rows, ROWS)
+    sample, columns = np.empty(size, np.uint32), np.empty(min(len(gains), COLUMNS), np.int64)
+    for i in range(size):
+        sample[i] = int((i + chance(turn, 0)) * (rows / size) - 1e-6)
     _draw_columns(gains, turn, np.empty(len(gains)), columns)
-    edges, bins = (
-        np.empty((len(columns), BINS), f32),
-        np.empty((len(columns), len(sample)), np.uint8),
-    )
-    values, pulls = np.empty(len(sample), f32), np.empty(len(sample), np.complex64)
+    edges, bins = np.empty((len(columns), BINS), f32), np.empty((len(columns), size), np.uint8)
+    values, pulls = np.empty(size, f32), np.empty(size, np.complex64)
     for i, column in enumerate(columns):
-        for j, row in enumerate(sample):
-            values[j] = archive.cells[first + column, row]
+        cells = archive.cells[first + column]
+        for j in range(size):
+            values[j] = cells[sample[j]]
         _bin(values, turn * COLUMNS + i, edges[i], bins[i])
     _project(slopes, sample, turn, pulls)
 
-    nodes, lines = np.empty(len(sample), np.uint8), np.empty((3, BINS), f32)
-    histogram = np.empty((len(columns), 1 << (DEPTH - 1), BINS), np.complex64)
+    nodes, chosen = np.empty(size, np.uint8), np.empty(size + 1, np.uint16)
+    histogram = np.empty((1 << (DEPTH - 1), BINS, LANES), np.complex64)
+    running, lines, best, cut = np.empty(LANES, np.complex64), np.empty((BINS, LANES), f32), 0, -1
     fill(nodes, 0)
     fill(trees.thresholds[tree], np.inf)
     for level in range(min(DEPTH, max(1, int(math.log2(rows / LEAF_ROWS))))):
-        _count(bins, nodes, pulls, 1 << level, histogram)
-        best, cut, gain = _best_split(histogram, 1 << level, f32(ridge), lines)
+        _divide(bins, bins[best], cut, pulls, (1 << level) // 2, nodes, chosen, running, histogram)
+        best, cut, gain = _best_split(histogram[: 1 << level], len(columns), f32(ridge), lines)
         trees.columns[tree, level] = first + columns[best]
         trees.thresholds[tree, level] = edges[best, cut]
         gains[columns[best]] += max(gain, 0.0)
-        for j in range(len(sample)):
-            nodes[j] |= (bins[best, j] > cut) << level
 
     _place(trees, tree, archive.cells, places)
     sums = np.empty(1 << DEPTH, np.complex128)
     for output in range(len(scores)):
         leaves = trees.leaves[tree, :, output]
-        shift = _fit_leaves(slopes[output], places, classes, ridge, unit, sums, leaves)
+        shift = _fit_leaves(slopes[:, output], places, classes, ridge, unit, sums, leaves)
         trees.biases[output] += shift
         for row in range(rows):
             scores[output, row] += shift
@@ -101,10 +97,11 @@ def _differentiate(
     """Set the loss's slope and curvature for each output and row. Return the unit of the slopes."""
     if classes:
         for output in range(len(scores)):
+            sums, firsts, seconds = scores[output], slopes[0, output], slopes[1, output]
             for row in range(len(targets)):
-                share = sigmoid(f32(scores[output, row]))
-                slopes[output, 0, row] = (ONE if targets[row] == output else ZERO) - share
-                slopes[output, 1, row] = share * (ONE - share)
+                share = sigmoid(f32(sums[row]))
+                firsts[row] = f32(f32(targets[row]) == f32(output)) - share
+                seconds[row] = share * (ONE - share)
         return 1.0
     unit = 1e-200
     for row in range(len(targets)):
@@ -112,8 +109,8 @@ def _differentiate(
     unit *= REACH / len(targets)
     for row in range(len(targets)):
         error = f32((targets[row] - scores[0, row]) / unit)
-        slopes[0, 1, row] = ONE / max(abs(error), ONE)
-        slopes[0, 0, row] = error * slopes[0, 1, row]
+        slopes[1, 0, row] = ONE / max(abs(error), ONE)
+        slopes[0, 0, row] = error * slopes[1, 0, row]
     return unit
 
 
@@ -153,50 +150,75 @@ def _bin(values: np.ndarray, seed: int, edges: np.ndarray, bins: np.ndarray) -> 
 def _project(slopes: np.ndarray, sample: np.ndarray, turn: int, pulls: np.ndarray) -> None:
     """One slope and curvature a row, as a complex number: the outputs summed with random signs."""
     fill(pulls, 0)
-    for output in range(len(slopes)):
-        behind = (output - turn) % len(slopes)
+    for output in range(slopes.shape[1]):
+        behind = (output - turn) % slopes.shape[1]
         sign = ONE if behind == 0 or (behind > 1 and chance(~turn, output) < 0.5) else -ONE
         for i, row in enumerate(sample):
-            pulls[i] += np.complex64(complex(sign * slopes[output, 0, row], slopes[output, 1, row]))
+            pulls[i] += np.complex64(complex(sign * slopes[0, output, row], slopes[1, output, row]))
 
 
 @part
-def _count(
-    bins: np.ndarray, nodes: np.ndarray, pulls: np.ndarray, count: int, histogram: np.ndarray
+def _divide(
+    bins: np.ndarray,
+    asked: np.ndarray,
+    cut: int,
+    pulls: np.ndarray,
+    count: int,
+    nodes: np.ndarray,
+    chosen: np.ndarray,
+    running: np.ndarray,
+    histogram: np.ndarray,
 ) -> None:
-    """Sum the pulls by column, node and bin."""
-    for column in range(len(bins)):
-        for node in range(count):
-            fill(histogram[column, node], 0)
-    for row in range(len(nodes)):
-        node, pull = nodes[row], pulls[row]
+    """Split `count` nodes by a question, or make the root. Sum pulls by node, cut and column.
+
+    Only the rows on the question's smaller side are summed, into new nodes. The old lose as much.
+    """
+    above = 0
+    for row in range(len(asked)):
+        above += asked[row] > cut
+    side, moved = count == 0 or 2 * above < len(asked), 0
+    for row in range(len(asked)):
+        chosen[moved] = row
+        moved += (asked[row] > cut) == side
+    for node in range(count, max(2 * count, 1)):
+        for bin in range(BINS):
+            fill(histogram[node, bin], 0)
+    for row in chosen[:moved]:
+        nodes[row] += count
+        sums, pull = histogram[nodes[row]], pulls[row]
         for column in range(len(bins)):
-            histogram[column, node, bins[column, row]] += pull
+            sums[bins[column, row], np.uint64(column)] += pull
+    for node in range(count, max(2 * count, 1)):
+        fill(running, 0)
+        for bin in range(BINS):
+            own, old = histogram[node, bin], histogram[node - count, bin]
+            for column in range(len(running)):
+                running[column] = own[column] = running[column] + own[column]
+            for column in range(len(running) if count else 0):
+                old[column] -= running[column]
 
 
 @part
 def _best_split(
-    histogram: np.ndarray, count: int, ridge: np.float32, lines: np.ndarray
+    histogram: np.ndarray, columns: int, ridge: np.float32, gains: np.ndarray
 ) -> tuple[int, int, float]:
-    """The column and cut that raise the sum of slope^2 / curvature over `count` nodes the most."""
-    best, best_cut, best_gain = 0, 0, -np.inf
-    slopes, curvatures, gains = lines[0], lines[1], lines[2]
-    for column in range(len(histogram)):
-        fill(gains, 0)
-        for node in range(count):
-            slope = curvature = ZERO
-            for cut in range(BINS):
-                slope += histogram[column, node, cut].real
-                curvature += histogram[column, node, cut].imag
-                slopes[cut], curvatures[cut] = slope, curvature
-            for cut in range(BINS if curvature > 0 else 0):
-                left, right = slopes[cut], slope - slopes[cut]
-                gains[cut] += left * left / (curvatures[cut] + ridge)
-                gains[cut] += right * right / (curvature - curvatures[cut] + ridge)
-        cut = largest(gains[: BINS - 1])
-        if gains[cut] - gains[BINS - 1] > best_gain:  # The last cut leaves the nodes whole.
-            best, best_cut, best_gain = column, cut, gains[cut] - gains[BINS - 1]
-    return best, best_cut, best_gain
+    """The column and cut that raise the sum of slope^2 / curvature over the nodes the most."""
+    for cut in range(BINS):
+        fill(gains[cut], 0)
+    for node in range(len(histogram)):
+        whole = histogram[node, BINS - 1, 0]
+        for cut in range(BINS if whole.imag > EMPTY else 0):
+            lefts, gain = histogram[node, cut], gains[cut]
+            for column in range(len(lefts)):
+                left, right = lefts[column], whole - lefts[column]
+                gain[column] += left.real * left.real / (left.imag + ridge)
+                gain[column] += right.real * right.real / (right.imag + ridge)
+    best = best_cut = 0
+    for column in range(columns):
+        for cut in range(BINS - 1):  # The last cut leaves the nodes whole.
+            if gains[cut, column] > gains[best_cut, best]:
+                best, best_cut = column, cut
+    return best, best_cut, gains[best_cut, best] - gains[BINS - 1, best]
 
 
 @part
