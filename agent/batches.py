@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from agent.errors import AgentError
-from agent.protocol import Message, Packed, from_array, pack_value
+from agent.protocol import Message, Packed, from_array, pack_value, packer, unpackable
 
 ROWS = 4096  # Enough to hide a round trip, and few enough that other writers soon get their turn.
 BYTES = 1 << 20
@@ -17,8 +17,8 @@ Piece = tuple[int, Message]  # Its number of rows, and its fields.
 
 
 def of_examples(examples: Iterable[Any]) -> Iterator[Piece]:
-    for piece in _packed(examples):
-        yield len(piece.items), {"examples": piece}
+    for size, piece in _packed(examples):
+        yield size, {"examples": piece}
 
 
 def of_table(X: Any, y: Any = None) -> Iterator[Piece]:
@@ -55,7 +55,7 @@ def _table(X: Any) -> tuple[int, Iterable[tuple[int, Any]]]:
         blocks = (X[start : start + step] for start in range(0, len(X), step))
         return len(X), ((len(block), from_array(block)) for block in blocks)
     rows = _column(X, "X")
-    return len(rows), ((len(piece.items), piece) for piece in _packed(rows))
+    return len(rows), _packed(rows)
 
 
 def _column_pieces(columns: dict[Any, Any], count: int) -> Iterator[tuple[int, Any]]:
@@ -63,11 +63,11 @@ def _column_pieces(columns: dict[Any, Any], count: int) -> Iterator[tuple[int, A
     while start < count:
         size = min(step, count - start)
         piece = {name: _encoded(column[start : start + size]) for name, column in columns.items()}
-        lists = [column for column in piece.values() if isinstance(column, list)]
-        if size > 1 and len(pack_value(lists)) > 4 * BYTES:  # Long texts.
+        packed = Packed(pack_value(piece))
+        if size > 1 and len(packed) > 4 * BYTES:  # Long texts.
             step = size // 2
             continue
-        yield size, piece
+        yield size, packed
         start += size
 
 
@@ -92,23 +92,23 @@ def _encoded(values: Any) -> Any:
     return from_array(values) if isinstance(values, np.ndarray) else values
 
 
-def _packed(rows: Iterable[Any]) -> Iterator[Packed]:
+def _packed(rows: Iterable[Any]) -> Iterator[tuple[int, Packed]]:
     """Encode each row as it comes, since a source may reuse one dict for all its rows."""
     items: list[bytes] = []
-    size, deadline = 0, time.monotonic() + PATIENCE
+    size, deadline, pack = 0, time.monotonic() + PATIENCE, packer()
     try:
         for index, row in enumerate(rows):
             try:
-                items.append(pack_value(row))
-            except AgentError as error:
-                raise error.at(index) from None
+                items.append(pack(row))
+            except (ValueError, TypeError) as error:
+                raise unpackable(error).at(index) from None
             size += len(items[-1])
             if len(items) == ROWS or size > BYTES or time.monotonic() > deadline:
-                yield Packed(items)
+                yield len(items), Packed.list(items)
                 items, size, deadline = [], 0, time.monotonic() + PATIENCE
     except Exception:  # The rows before a failure of their source are still learned.
         if items:
-            yield Packed(items)
+            yield len(items), Packed.list(items)
         raise
     if items:
-        yield Packed(items)
+        yield len(items), Packed.list(items)

@@ -103,7 +103,7 @@ class Agent(Api):
 
     def call(self, request: Message) -> Any:
         parsed = Request.parse(protocol.pack({"v": protocol.VERSION, **request}))
-        if self._owner not in (None, os.getpid()):
+        if self._owner and self._owner != os.getpid():
             message = "a durable agent cannot be shared by forking; serve it, and use a Client"
             raise AgentError("conflict", message)
         with self._lock:

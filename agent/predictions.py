@@ -12,7 +12,7 @@ from agent.protocol import Message, is_array, to_array
 Label = str | bool | int | float
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Prediction:
     """`value` is None until the concept has seen an example."""
 

@@ -5,8 +5,7 @@ import itertools
 import math
 import numbers
 import re
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
 from decimal import Decimal
 from typing import Any
 
@@ -27,11 +26,12 @@ _RETRY_BYTES = 17  # The most that `as_retry` adds.
 _DTYPE = re.compile(r"[<>|=]?(b1|[iu][1248]|f[248])|bool|u?int(8|16|32|64)|float(16|32|64)")
 
 
-@dataclass
-class Packed:
-    """A list whose items are msgpack already."""
+class Packed(bytes):
+    """A field's value that is msgpack already."""
 
-    items: list[bytes]
+    @classmethod
+    def list(cls, items: Sequence[bytes]) -> "Packed":
+        return cls(b"".join([msgpack.Packer().pack_array_header(len(items)), *items]))
 
 
 def _plain(value: Any) -> Any:
@@ -66,26 +66,28 @@ def describe(value: Any) -> str:
     return quote(value)
 
 
+def packer() -> Callable[[Any], bytes]:
+    """For one thread. Its ValueError and TypeError are for `unpackable`."""
+    return msgpack.Packer(default=_plain, buf_size=1024).pack
+
+
+def unpackable(error: Exception) -> AgentError:
+    return AgentError("bad_request", f"the request cannot be encoded: {error}")
+
+
 def pack_value(value: Any) -> bytes:
     try:
-        return msgpack.packb(value, default=_plain, buf_size=1024)
+        return packer()(value)
     except (ValueError, TypeError) as error:
-        raise AgentError("bad_request", f"the request cannot be encoded: {error}") from None
+        raise unpackable(error) from None
 
 
 def pack(request: Message) -> bytes:
     """Encode a request, refusing one that the daemon would drop for its size."""
-    packed = {name: value for name, value in request.items() if isinstance(value, Packed)}
-    if packed:
-        packer = msgpack.Packer()
-        pieces = [packer.pack_map_header(len(request))]
-        for name, value in request.items():
-            pieces.append(packer.pack(name))
-            if name in packed:
-                pieces += [packer.pack_array_header(len(value.items)), *value.items]
-            else:
-                pieces.append(pack_value(value))
-        frame = b"".join(pieces)
+    if Packed in map(type, request.values()):
+        items = itertools.chain.from_iterable(request.items())
+        pieces = (item if type(item) is Packed else pack_value(item) for item in items)
+        frame = b"".join([msgpack.Packer().pack_map_header(len(request)), *pieces])
     else:
         frame = pack_value(request)
     limits.require(len(frame) + _RETRY_BYTES, limits.MESSAGE_BYTES, "bytes in one request")
@@ -101,10 +103,11 @@ def as_retry(frame: bytes, seconds: float) -> bytes:
 
 
 def unpack_value(frame: bytes) -> Any:
-    longest = min(len(frame), _ITEMS)
+    if len(frame) <= _ITEMS:  # By default, no list may claim more items than the frame has bytes.
+        return msgpack.unpackb(frame, strict_map_key=False)
     hooks = _counting_hooks() if len(frame) > _CONTAINERS else {}
     return msgpack.unpackb(
-        frame, strict_map_key=False, max_array_len=longest, max_map_len=longest, **hooks
+        frame, strict_map_key=False, max_array_len=_ITEMS, max_map_len=_ITEMS, **hooks
     )
 
 
@@ -139,7 +142,7 @@ def unpack(frame: bytes) -> Message:
 
 
 def success(value: Any) -> bytes:
-    return msgpack.packb({"ok": True, "value": value}, default=_plain, buf_size=1024)
+    return _SUCCESS + packer()(value)
 
 
 def failure(error: AgentError) -> bytes:

@@ -11,6 +11,7 @@ from agent.protocol import Message, describe
 from agent.store import operations as store_operations
 
 _BOOKMARKED = ("learn", "learn_many", "label")
+_IDENTITY = ("client", "seq", "after", "oldest", "retry")
 
 
 class Operation:
@@ -78,7 +79,9 @@ class Request:
 
 
 def _identity(fields: Message) -> tuple[Any, ...]:
-    given = [fields.pop(key, None) for key in ("client", "seq", "after", "oldest", "retry")]
+    if fields.keys().isdisjoint(_IDENTITY):
+        return ()
+    given = [fields.pop(key, None) for key in _IDENTITY]
     if given.count(None) == len(given):
         return ()
     client, seq, after, oldest, retry = given

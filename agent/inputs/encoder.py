@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
-from itertools import takewhile
+from itertools import chain, takewhile
 from typing import Any
 
 import numpy as np
@@ -57,12 +57,13 @@ class Encoder:
         if lists:
             codes = [self._codes(name, cells, learning) for name, cells in lists.items()]
             size = min(size, *map(len, codes))
-            block = np.array([column[:size] for column in codes], np.float64).T.copy()
+            cells = chain.from_iterable(zip(*codes, strict=False))
+            block = np.fromiter(cells, np.float64, size * len(codes)).reshape(size, len(codes))
             size = self._plan(tuple(lists), learning, coded=True).spread(block, values)
             strings = {name: lists[name] for name in self._strings if name in lists}
         if self._clock in lists:
-            cells = lists[self._clock][:size]
-            moments = (times.parse(cell) if type(cell) is str else None for cell in cells)
+            stamps = lists[self._clock][:size]
+            moments = (times.parse(stamp) if type(stamp) is str else None for stamp in stamps)
             instants = np.array([moment[1] if moment else math.nan for moment in moments])
         return Rows(values[:size], *text.tokens(strings, size), np.zeros(size, np.bool_)), instants
 

@@ -36,7 +36,9 @@ def _spread(allowed: np.ndarray, moves: np.ndarray, block: np.ndarray, values: n
             return row
         for move in range(len(moves)):
             cell, column = block[row, np.uint64(moves[move, 0])], moves[move, 1]
-            if moves[move, 2] == COPY or cell != cell:
+            if cell != cell:
+                continue
+            if moves[move, 2] == COPY:
                 values[row, np.uint64(column)] = cell
             elif moves[move, 2] == LEVEL:
                 values[row, np.uint64(column)] = cell == column

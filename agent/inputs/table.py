@@ -3,7 +3,8 @@
 import contextlib
 import functools
 from dataclasses import dataclass, field
-from itertools import chain
+from itertools import chain, compress, cycle
+from operator import not_
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -91,11 +92,12 @@ class Table:
 
 
 def _transposed(rows: list[Any]) -> Block:
-    if not all(type(x) is dict and "data" not in x for x in rows):
+    """Inputs that hold more than numbers are missing in the matrix, and get lists."""
+    if set(map(type, rows)) != {dict} or "data" in (keys := list(chain.from_iterable(rows))):
         raw, rows = rows, []
         with contextlib.suppress(AgentError):
             rows += map(named, raw)
-    keys = list(chain.from_iterable(rows))
+        keys = list(chain.from_iterable(rows))
     names = tuple(rows[0]) if rows else ()
     if keys == [*names] * len(rows):
         cells = list(chain.from_iterable(map(dict.values, rows)))
@@ -103,10 +105,12 @@ def _transposed(rows: list[Any]) -> Block:
         cells = list(chain.from_iterable(map(x.get, names) for x in rows))
     else:
         return _transposed(rows[: len(rows) // 2])
-    if set(map(type, cells)) <= NUMERIC:
-        matrix = np.array(cells, np.float64).reshape(len(rows), len(names))
-        return Block(len(rows), names, matrix, {})
-    return Block(len(rows), (), None, {n: cells[i :: len(names)] for i, n in enumerate(names)})
+    lists, width = {}, len(names)
+    if not NUMERIC.issuperset(map(type, cells)):
+        odd = compress(cycle(range(width)), map(not_, map(NUMERIC.__contains__, map(type, cells))))
+        for place in set(odd):
+            lists[names[place]], cells[place::width] = cells[place::width], [None] * len(rows)
+    return Block(len(rows), names, np.array(cells, np.float64).reshape(len(rows), width), lists)
 
 
 def column(values: Any, what: str) -> Any:

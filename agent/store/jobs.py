@@ -1,6 +1,5 @@
 """Work that pauses: a generator that yields None between slices, or a commit to wait for."""
 
-import contextlib
 import time
 from collections.abc import Generator
 from typing import TypeVar
@@ -13,13 +12,14 @@ Job = Generator[Commit | None, None, Result]
 
 def finish(job: Job[Result]) -> Result:
     """Run a job to its end."""
-    with contextlib.closing(job):  # So that an interrupted job learns of it at once.
-        try:
-            while True:
-                if commit := next(job):
-                    commit.exception()
-        except StopIteration as end:
-            return end.value
+    try:
+        while True:
+            if commit := next(job):
+                commit.exception()
+    except StopIteration as end:
+        return end.value
+    finally:
+        job.close()  # So that an interrupted job learns of it at once.
 
 
 def timed(job: Job[Result]) -> Job[tuple[Result, float]]:

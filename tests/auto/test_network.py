@@ -42,9 +42,9 @@ def test_it_tracks_drift_far_better_than_a_learned_step_size_and_stays_small(age
 
 def test_it_grows_units_until_it_has_found_hidden_features(agent):
     X, y = whole(streams.geoff(0, 60_000, inputs=12, units=12))
-    agent.learn_many("c", X[:100], y[:100])
+    agent.learn_many("c", X[:400], y[:400])
     assert units(agent) == 16
-    errors = agent.learn_many("c", X[100:], y[100:]).values - y[100:]
+    errors = agent.learn_many("c", X[400:], y[400:]).values - y[400:]
     assert units(agent) > 32 and "grew" in kinds(agent)
     assert np.mean(errors[-10_000:] ** 2) < 0.25 * np.mean(errors[:2000] ** 2)
 

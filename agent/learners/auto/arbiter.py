@@ -20,6 +20,7 @@ FLOOR, START, CEILING = -100.0, 2.0, 8.0
 STRETCH = 256  # The network falls asleep only at multiples of this count of examples:
 FLAWLESS = 128  # after this many right answers in a row,
 PATIENCE = 1024  # or, where labels are noisy, after this many examples with the rule in front.
+NOISY = 0.12  # A rule that errs more often may only be as good as a young network.
 FIRST_TURN = 512  # Examples for which rules that are on offer keep other parents from being tried.
 
 
@@ -136,7 +137,8 @@ class Auto(Learner):
         if self._answering:
             flawless = rule.streak >= FLAWLESS and rule.progress.precise and not rule.progress.runs
             retrial = examples < 1.2 * (1 << examples.bit_length() - 1)
-            self._asleep = flawless or (examples - self._since >= PATIENCE and not retrial)
+            settled = examples - self._since >= PATIENCE and rule.rate < NOISY
+            self._asleep = flawless or (settled and not retrial)
             rule.watch()
 
     def _redate(self, first: int) -> None:

@@ -61,17 +61,19 @@ class Network(Learner):
 
     def learn(self, rows: Rows, targets: np.ndarray) -> np.ndarray:
         outputs, start = [], 0
-        while start < rows.size:
-            totals = self.state.totals[0]
-            stop = start + int(totals["due"] - totals["count"])
+        while (stop := start + self._left) < len(targets):
             outputs.append(self._learn(rows.between(start, stop), targets[start:stop], None))
             start = stop
-        return outputs[0] if len(outputs) == 1 else np.concatenate(outputs)
+        if not start:
+            return self._learn(rows, targets, None)
+        last = self._learn(rows.between(start, len(targets)), targets[start:], None)
+        return np.concatenate([*outputs, last])
 
     def predict(self, rows: Rows) -> np.ndarray:
+        if rows.size <= STRETCH:
+            return self._pass(rows, NO_TARGETS, None)[0]
         stretches = (rows.between(start, start + STRETCH) for start in range(0, rows.size, STRETCH))
-        outputs = [self._pass(stretch, NO_TARGETS, None)[0] for stretch in stretches]
-        return outputs[0] if len(outputs) == 1 else np.concatenate(outputs)
+        return np.concatenate([self.predict(stretch) for stretch in stretches])
 
     def memo(self, row: Rows) -> np.ndarray:
         return Memo.write(self._pass(row._replace(steady=np.zeros(1, bool)), NO_TARGETS, None)[1])
@@ -81,34 +83,37 @@ class Network(Learner):
 
     def _learn(self, rows: Rows, targets: np.ndarray, memo: np.ndarray | None) -> np.ndarray:
         outputs, _ = self._pass(rows, targets, memo)
-        parts, totals = self.state, self.state.totals[0]
-        work = 2 * parts.head.filter.covariance.size + 5 * parts.head.layer.incoming.size
-        totals["count"] += rows.size
-        totals["work"] += rows.size * work
-        if totals["count"] == totals["due"]:
-            self.state = upkeep(parts, self.context)
+        if not self._left:
+            self.state = upkeep(self.state, self.context)
         return outputs
+
+    @property
+    def _left(self) -> int:
+        """The rows until the stretch ends."""
+        count, due, *_ = self.state.totals.item()
+        return due - count
 
     def _pass(
         self, rows: Rows, targets: np.ndarray, memo: np.ndarray | None
     ) -> tuple[np.ndarray, Sheet]:
         """Predict each row and, if there are targets, then learn it."""
         parts, classes, width = self.state, self._classes, self.context.outputs
-        sheet = Sheet.blank(rows.size, len(self.context.columns), width, classes, memo is not None)
-        outputs = np.empty((rows.size, width if classes else 2))
-        senses.sense(parts.senses, rows, targets, parts.totals["count"][0], sheet)
+        size, columns = rows.values.shape
+        sheet = Sheet.blank(size, columns, width, classes, memo is not None)
+        outputs = np.empty((size, width if classes else 2))
+        far = senses.sense(parts.senses, rows, targets, parts.totals, sheet)
         steady.estimate(parts.steady, ALL, sheet)
         if classes:
             renaming.rename(parts.renaming, sheet, outputs)
         if len(rows.tokens):
             tokens.weigh(parts.tokens, rows, sheet)
-        judging, far = recent.store(parts.recent, sheet), np.count_nonzero(rows.steady)
+        judging = recent.store(parts.recent, sheet)
         if parts.near.awake[NEIGHBOURS] or (far and parts.far.awake[NEIGHBOURS]):
             want = ALL if parts.near.awake[NEIGHBOURS] else FAR
             recent.consult(parts.recent, parts.senses.gains, want, EVERY_ROW, sheet)
         if len(targets):
             steady.fit(parts.line, parts.losses, sheet)
-        if len(targets) or far < rows.size:
+        if len(targets) or far < size:
             self._track(sheet, None if memo is None else Memo.read(memo, sheet))
             mixer.mix(parts.near, NEAR, LEARN, sheet, outputs)
         if far:

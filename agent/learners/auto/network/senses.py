@@ -46,9 +46,10 @@ def as_goal(value: float, frame: np.ndarray) -> float:
 
 @settled
 @kernel
-def sense(senses: Senses, rows: Rows, targets: np.ndarray, count: int, sheet: Sheet) -> None:
-    """With no targets, nothing is to be learned."""
-    values, width = rows.values, len(senses.gains)
+def sense(senses: Senses, rows: Rows, targets: np.ndarray, totals: np.ndarray, sheet: Sheet) -> int:
+    """With no targets, nothing is to be learned. Return how many rows are steady."""
+    values, width, count, steady = rows.values, len(senses.gains), totals[0].count, 0
+    totals[0].count += len(targets)
     for row in range(len(values)):
         cells, signals = sheet.cells[row, INPUTS:], sheet.signals[row, BIAS + 1 :]
         for i in range(width):
@@ -60,6 +61,7 @@ def sense(senses: Senses, rows: Rows, targets: np.ndarray, count: int, sheet: Sh
         sheet.frames[row, 0] = 0.0 if sheet.classes else senses.target.means[0]
         sheet.frames[row, 1] = 1.0 if sheet.classes else np.sqrt(senses.target.variances[0])
         sheet.wants[ALL, row] = sheet.wants[FAR if rows.steady[row] else NEAR, row] = True
+        steady += rows.steady[row]
         if not len(targets):
             continue
         sheet.wants[LEARN, row], sheet.targets[row] = True, targets[row]
@@ -71,6 +73,7 @@ def sense(senses: Senses, rows: Rows, targets: np.ndarray, count: int, sheet: Sh
         if count + row < YOUNG or chance(count + row, 0) * width < WATCHED:
             for i in range(width):
                 observe(senses.inputs, i, values[row, i])
+    return steady
 
 
 @settled

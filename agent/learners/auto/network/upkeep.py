@@ -12,7 +12,7 @@ STRETCHES = 16  # For each doubling of the rows, until they are of full length.
 FIRST_TREES, FIRST_REVIEW, REVIEW = 16, 32, 1024
 AVERAGE = 1024  # Rows over which the steady net averages the slow weights.
 HORIZON = 4096  # The judged copy gets a quarter of the rows old, and at most this.
-ARCHIVE = 4096
+ARCHIVE, SMALL_ARCHIVE = 4096, 1024  # Rows. The archive grows only for a forest that pays.
 REFITS = 2  # A stretch, for a forest whose weight in a mixer is at least FULL_WEIGHT.
 FULL_WEIGHT, LEAST_EFFORT = 0.25, 0.1
 NEIGHBOUR_WEIGHT, NEIGHBOUR_COLUMNS = 0.08, 256  # Below the one or past the other, they sleep.
@@ -23,7 +23,8 @@ def upkeep(parts: Parts, context: Context) -> Parts:
     totals = parts.totals[0]
     count = int(totals["count"])
     stretch = min(STRETCH, _power_of_two(max(count // STRETCHES, min(count // 2, 4), 1)))
-    totals["due"] = count + stretch
+    totals["due"], head = count + stretch, parts.head
+    totals["work"] += stretch * (2 * head.filter.covariance.size + 5 * head.layer.incoming.size)
     if parts.renaming.watch["alarmed"][0] and parts.renaming.decide():
         context.emit("renamed", count)
     if parts.head.errors["alarms"][0]:
@@ -79,7 +80,8 @@ def _tend_forests(parts: Parts, context: Context, stretch: int) -> Parts:
         parts.totals["work"] += int(refits) * boosting.ROWS * boosting.COLUMNS * boosting.BINS
     near.awake[FOREST] = near.awake[BOOST] = far.awake[FOREST] = True
     slots = len(archive.targets)
-    if archive.totals["size"][0] + stretch > slots < ARCHIVE:
+    room = ARCHIVE if max(weight for *_, weight in forests) > FULL_WEIGHT else SMALL_ARCHIVE
+    if archive.totals["size"][0] + stretch > slots < room:
         return parts.resized(context, slots + _power_of_two(slots))
     return parts
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from agent import state
 from agent.inputs.rows import Column
-from agent.kernels import kernel, part, scalars
+from agent.kernels import kernel, part, scalars, settled
 from agent.learners.auto.rule.program import evaluate
 from agent.state import State
 
@@ -96,6 +96,7 @@ class Buffer:
         self.tally = state.restore(self.tally, saved["tally"])
 
 
+@settled
 @kernel
 def run(
     steps: np.ndarray,

@@ -292,6 +292,11 @@ class Rule(Learner):
         return int(self._tally["streak"])
 
     @property
+    def rate(self) -> float:
+        """Of mistakes among the kept rows."""
+        return float(self._tally["rate"])
+
+    @property
     def _age(self) -> int:
         return self.examples - self.unit.id[1]
 
