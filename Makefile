@@ -1,13 +1,19 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test soak lint clean
+# Runs a command in a network namespace of its own, with loopback alone.
+ISOLATED := unshare --map-root-user --net sh -c 'ip link set lo up && exec "$$@"' -
+
+.PHONY: demo test bench soak lint clean
 
 demo: .venv/base
 	$(BIN)/manylayer demo
 
 test: .venv/dev
 	$(BIN)/pytest -q -n 2
+
+bench: .venv/bench
+	$(ISOLATED) $(BIN)/python -m benchmarks $(BENCH) $(if $(DATA),--data "$(DATA)")
 
 soak: .venv/dev
 	$(BIN)/python -m tests.soak

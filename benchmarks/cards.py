@@ -1,23 +1,17 @@
-"""Teach the cards and the circuits to a real daemon, and print how soon every concept is exact.
+"""How soon a real daemon has every concept of the cards and the circuits exactly right."""
 
-python -m benchmarks.cards [--seeds 10] [--first-seed 100] [SETTING ...]
-"""
-
-import argparse
-import contextlib
 import itertools
 import statistics
-import subprocess
-import sys
-import tempfile
 import time
 from collections.abc import Callable, Iterator
-from pathlib import Path
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 import streams
+from benchmarks.bench import Bench, Rows
+from benchmarks.daemons import forget_all, serving
 from clients import Client
 from streams.base import Example
 from streams.curriculum import Curriculum
@@ -50,22 +44,6 @@ class Outcome(NamedTuple):
     microseconds: float  # For each example taught.
 
 
-@contextlib.contextmanager
-def daemon() -> Iterator[Client]:
-    with tempfile.TemporaryDirectory() as folder:
-        socket = Path(folder) / "socket"
-        serve = ["serve", "--state", f"{folder}/state", "--bind", f"ipc://{socket}"]
-        command = [sys.executable, "-m", "clients.cli", *serve]
-        with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
-            try:
-                while not socket.exists() and process.poll() is None:
-                    time.sleep(0.05)
-                with Client(f"ipc://{socket}", timeout=600) as client:
-                    yield client
-            finally:
-                process.terminate()
-
-
 def irrelevant(seed: int) -> Iterator[Example]:
     """100 examples each: random labels on the cards' inputs, and thresholds on other inputs."""
     random = np.random.default_rng([seed, 1])
@@ -85,8 +63,7 @@ def is_exact(client: Client, stream: Curriculum) -> bool:
 
 
 def measure(client: Client, setting: Setting, seed: int) -> Outcome:
-    for concept in client.stats()["concepts"]:
-        client.forget(concept)
+    forget_all(client)
     if setting.crowded:
         client.teach(irrelevant(seed))
     stream, first, seconds = setting.stream(seed), None, 0.0
@@ -108,33 +85,22 @@ def measure(client: Client, setting: Setting, seed: int) -> Outcome:
     return Outcome(first, exact, max(layers.values()), edges, changes, cost)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("settings", nargs="*", metavar="SETTING", help=", ".join(SETTINGS))
-    parser.add_argument("--seeds", type=int, default=10)
-    parser.add_argument("--first-seed", type=int, default=100)
-    arguments = parser.parse_args()
-    if unknown := set(arguments.settings) - SETTINGS.keys():
-        parser.error(f"no setting {min(unknown)!r}; choose from {', '.join(SETTINGS)}")
-    seeds = range(arguments.first_seed, arguments.first_seed + arguments.seeds)
-    print("| setting | examples | seeds exact | first exact: median, worst", end=" ")
-    print("| most layers | most edges | later changes | us an example |")
-    print("|---" * 8 + "|", flush=True)
-    with daemon() as client:
-        for name in arguments.settings or SETTINGS:
-            outcomes = [measure(client, SETTINGS[name], seed) for seed in seeds]
+def _rows(seeds: range) -> Rows:
+    yield (
+        *("setting", "examples", "seeds exact", "first exact: median, worst"),
+        *("most layers", "most edges", "later changes", "us an example"),
+    )
+    with serving() as (_, client):
+        for name, setting in SETTINGS.items():
+            outcomes = [measure(client, setting, seed) for seed in seeds]
             firsts, exact, layers, edges, changes, costs = zip(*outcomes, strict=True)
             counts = [first or np.inf for first in firsts]
-            cells = [
-                name,
-                f"{SETTINGS[name].examples:,}",
-                f"{sum(exact)} of {len(seeds)}",
+            yield (
+                *(name, f"{setting.examples:,}", f"{sum(exact)} of {len(seeds)}"),
                 f"{statistics.median(counts):,.0f}, {max(counts):,.0f}".replace("inf", "never"),
-                *(str(figure) for figure in (max(layers), max(edges), sum(changes))),
-                f"{statistics.median(costs):.0f}",
-            ]
-            print(f"| {' | '.join(cells)} |", flush=True)
+                *(max(layers), max(edges), sum(changes), f"{statistics.median(costs):.0f}"),
+            )
 
 
-if __name__ == "__main__":
-    main()
+def run(bench: Bench) -> None:
+    bench.table("rules", "Figures", partial(_rows, range(100, 100 + (bench.seeds or 10))))

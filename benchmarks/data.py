@@ -64,10 +64,6 @@ class Data:
         return float(np.abs(np.nan_to_num(np.array(answers, float)) - self.y).mean())
 
 
-def files(folder: Path) -> list[Data]:
-    return [Data.read(path) for path in sorted(folder.glob("*.csv*"))]
-
-
 def _joined(name: str, batches: list[Any]) -> Any:
     known = next((batch.values[name] for batch in batches if name in batch.values), [])
     if isinstance(known, np.ndarray):

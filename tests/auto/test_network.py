@@ -73,7 +73,7 @@ def test_next_uses_the_last_labels_and_steady_does_not(agent, random):
     level = np.zeros(4000)
     for row in range(1, len(level)):
         level[row] = 0.98 * level[row - 1] + 0.2 * random.normal()
-    level[-30:] = 3
+    level[-12:] = 3
     times = [datetime(2024, 1, 1) + timedelta(minutes=row) for row in range(len(level) + 100)]
     a = random.normal(size=len(level))
     agent.learn_many("c", {"a": a, "when": times[:4000]}, a + level)
