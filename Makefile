@@ -4,7 +4,7 @@ BIN := .venv/bin
 # Runs a command in a network namespace of its own, with loopback alone.
 ISOLATED := unshare --map-root-user --net sh -c 'ip link set lo up && exec "$$@"' -
 
-.PHONY: demo test bench soak lint clean
+.PHONY: demo test test-cluster bench soak lint clean
 
 demo: .venv/base
 	$(BIN)/manylayer demo
@@ -12,7 +12,10 @@ demo: .venv/base
 test: .venv/dev
 	$(BIN)/pytest -q -n 2
 
-bench: .venv/bench
+test-cluster: .venv/dev .venv/cluster
+	$(ISOLATED) $(BIN)/pytest -q tests/cluster
+
+bench: .venv/bench .venv/cluster
 	$(ISOLATED) $(BIN)/python -m benchmarks $(BENCH) $(if $(DATA),--data "$(DATA)")
 
 soak: .venv/dev
@@ -33,6 +36,6 @@ $(BIN)/python:
 	$(BIN)/pip install --quiet --editable .
 	touch $@
 
-.venv/dev .venv/bench: .venv/%: pyproject.toml | $(BIN)/python
+.venv/dev .venv/bench .venv/cluster: .venv/%: pyproject.toml | $(BIN)/python
 	$(BIN)/pip install --quiet --editable '.[$*]'
 	touch $@

@@ -11,6 +11,7 @@ from agent import protocol
 from agent.api import Api
 from agent.errors import AgentError
 from agent.graph.graph import Graph
+from agent.operations import no_fleet
 from agent.protocol import Message
 from agent.requests import Request
 from agent.store.contents import Contents
@@ -50,11 +51,16 @@ class Core:
     def graph(self, graph: Graph) -> None:
         self.contents.graph = graph
 
-    def only(self, agent: str | None) -> "Core":
-        """Find the agent that a request names, where this is the only one."""
-        if agent is not None:
-            raise AgentError("bad_request", "this daemon hosts one agent; leave out 'agent'")
-        return self
+    @property
+    def progress(self) -> Contents:
+        """To count by. It may hold a write that has failed, but it never needs the disk."""
+        return self._store.unchecked if self._store else self._volatile
+
+    def run_alone(self, request: Request) -> Job[Reply]:
+        """Run a request where this is the only agent."""
+        if request.agent is not None:
+            return Reply(protocol.failure(no_fleet()))
+        return (yield from self.run(request))
 
     def run(self, request: Request) -> Job[Reply]:
         try:
@@ -109,7 +115,7 @@ class Agent(Api):
         with self._lock:
             if self._closed:
                 raise AgentError("unreachable", "this agent has been closed")
-            reply = finish(self.core.only(parsed.agent).run(parsed))
+            reply = finish(self.core.run_alone(parsed))
         return protocol.result(reply.final())  # Outside the lock, so that threads share commits.
 
     def close(self) -> None:

@@ -16,6 +16,12 @@ def state() -> Path:
     return home() / "state"
 
 
+def absolute(endpoint: str) -> str:
+    """The same endpoint for a process in another folder."""
+    path = endpoint.removeprefix("ipc://")
+    return endpoint if path == endpoint or path[:1] in "@*" else f"ipc://{Path(path).absolute()}"
+
+
 def resolve(endpoint: str | None) -> str:
     """The endpoint given, else MANYLAYER_ENDPOINT, else the user's private socket."""
     return endpoint or os.environ.get("MANYLAYER_ENDPOINT") or f"ipc://{home() / 'socket'}"

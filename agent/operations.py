@@ -119,8 +119,23 @@ def forget(graph: Graph, concept: Any) -> None:
     graph.forget(concept)
 
 
+def locate(graph: Graph) -> None:
+    """A fleet's front answers this and `agents` itself."""
+    raise no_fleet()
+
+
+def agents(graph: Graph) -> None:
+    raise no_fleet()
+
+
+def no_fleet() -> AgentError:
+    message = "this daemon hosts one agent; leave out 'agent', or start `manylayer fleet`"
+    return AgentError("bad_request", message)
+
+
 WRITES: list[Callable[..., Any]] = [define, learn, label, learn_many, teach, forget]
 READS: list[Callable[..., Any]] = [predict, predict_many, snapshot, explain, stats, events]
+READS += [locate, agents]
 
 
 def _sliced(

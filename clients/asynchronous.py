@@ -49,6 +49,7 @@ class AsyncClient:
     forget = _awaitable(Client.forget)
     bookmarks = _awaitable(Client.bookmarks)
     backup = _awaitable(Client.backup)
+    agents = _awaitable(Client.agents)
 
     async def close(self) -> None:
         """A connection that is in use closes when its call ends."""

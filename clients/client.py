@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import os
+import re
 import secrets
 import threading
 import time
@@ -14,7 +15,7 @@ from typing import Any
 
 from agent import endpoints, protocol
 from agent.api import Api
-from agent.errors import AgentError
+from agent.errors import AgentError, quote
 from agent.keys import Key
 from agent.protocol import Message
 from clients.connection import Connection, Lost, Rebuffed
@@ -40,6 +41,7 @@ class Client(Api):
 
     The default endpoint is MANYLAYER_ENDPOINT, or else the socket that `manylayer serve` binds.
     `key`, or else MANYLAYER_KEY, is a file from `manylayer keygen`, for a daemon that has keys.
+    `agent` names one of a fleet's agents, whose worker the client then finds and follows.
     If the daemon restarts, the client sends again what was not answered, and each write is applied
     once. Threads may share a client; their calls take turns.
     """
@@ -49,15 +51,17 @@ class Client(Api):
         endpoint: str | None = None,
         timeout: float = 30,
         key: str | os.PathLike[str] | None = None,
+        agent: str | None = None,
     ) -> None:
-        key = key or os.environ.get("MANYLAYER_KEY")
+        self.agent = None if agent is None else protocol.name(agent, "agent")
+        self._key_file = key = key or os.environ.get("MANYLAYER_KEY")
         self._key = Key.load(Path(key).expanduser()) if key else None
         self.endpoint, self.timeout = endpoints.resolve(endpoint), timeout
         self._id, self._numbers = secrets.token_hex(12), itertools.count(1)
         self._process = os.getpid()
         self._flights: dict[int, Flight] = {}  # By seq.
         self._lock = threading.RLock()
-        self._connection: Connection | None = Connection(self.endpoint, self._key)
+        self._connection = None if agent else Connection(self.endpoint, self._key)
         self._has_connected = self._closed = False
         self._rebuffs = 0
 
@@ -87,6 +91,10 @@ class Client(Api):
                 for seq in flying:
                     del self._flights[seq]
 
+    def agents(self) -> dict[str, Any]:
+        """A fleet's workers, and its agents with their rates."""
+        return self._ask_front({"op": "agents"}, self.timeout)
+
     def close(self) -> None:
         with self._lock:
             self._closed = True
@@ -100,6 +108,8 @@ class Client(Api):
         seq = next(self._numbers)
         names = {"v": protocol.VERSION, "client": self._id, "seq": seq}
         names["oldest"] = next(iter(self._flights), seq)
+        if self.agent:
+            names["agent"] = self.agent
         if after is not None and not self._has_succeeded(after):
             names["after"] = after
         flight = Flight(protocol.pack({**names, **request}))
@@ -157,7 +167,7 @@ class Client(Api):
 
     def _connect(self, began: float) -> Connection:
         """The open connection. A new one is first sent all that has no reply, in order."""
-        connection = self._connection = self._connection or Connection(self.endpoint, self._key)
+        connection = self._connection = self._connection or Connection(self._locate(), self._key)
         if not connection.is_open:
             connection.open(began + self._patience)
             self._has_connected, self._rebuffs = True, 0
@@ -165,6 +175,25 @@ class Client(Api):
                 if flight.reply is None:
                     self._transmit(connection, seq, flight)
         return connection
+
+    def _locate(self) -> str:
+        """The endpoint that serves the agent now."""
+        if not self.agent:
+            return self.endpoint
+        try:
+            request = {"op": "locate", "agent": self.agent}
+            worker = self._ask_front(request, min(self.timeout, CONNECT_SECONDS))
+        except AgentError as error:
+            raise Lost if error.code in ("unreachable", "timeout") else error from None
+        self._has_connected = True
+        if not worker:
+            raise Lost
+        host = self.endpoint.rpartition(":")[0]  # One that listens everywhere is beside the front.
+        return re.sub(r"^tcp://(0\.0\.0\.0|\[::\])(?=:)", lambda _: host, worker)
+
+    def _ask_front(self, request: Message, timeout: float) -> Any:
+        with Client(self.endpoint, timeout, self._key_file) as front:
+            return front.call(request)
 
     def _transmit(self, connection: Connection, seq: int, flight: Flight) -> None:
         frame, now = flight.frame, time.monotonic()
@@ -191,6 +220,9 @@ class Client(Api):
                     "does not take this key: it is for another daemon, or this one has no --keys"
                 )
             return AgentError("denied", f"the daemon at {self.endpoint} {cause}")
+        if flight.first_sent is None and self.agent and self._has_connected:
+            message = f"no worker of {self.endpoint} answers for {quote(self.agent)}"
+            return AgentError("unreachable", f"{message}; see `manylayer fleet status`")
         if flight.first_sent is None:
             message = f"no daemon answers at {self.endpoint}; start one with `manylayer serve`"
             return AgentError("unreachable", message)

@@ -12,6 +12,8 @@ from agent.errors import AgentError, quote
 from agent.keys import Key
 
 GLANCE_MS = 50  # How long a wait lasts before it checks that the connection is still there.
+SILENCE_SECONDS = 10  # After which a machine that does not even acknowledge packets is given up.
+SOCKETS = 60_000  # Each connection takes three, and ZeroMQ's own limit is 1,023.
 
 _FAILURES = (
     zmq.EVENT_CLOSED
@@ -33,7 +35,11 @@ class Rebuffed(Lost):
 class Connection:
     def __init__(self, endpoint: str, key: Key | None) -> None:
         context: zmq.Context = zmq.Context.instance()
+        context.max_sockets = SOCKETS
         self._socket: zmq.Socket = context.socket(zmq.DEALER)
+        self._socket.connect_timeout = self._socket.tcp_maxrt = 1000 * SILENCE_SECONDS
+        self._socket.tcp_keepalive = self._socket.tcp_keepalive_intvl = 1
+        self._socket.tcp_keepalive_idle = SILENCE_SECONDS // 2
         self._socket.immediate = True
         self._socket.reconnect_ivl = -1
         self._socket.linger = 0

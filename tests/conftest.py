@@ -14,7 +14,7 @@ kernels.CHECKED = True
 def elsewhere(monkeypatch, tmp_path_factory):
     """No test sees the user's own agent, socket or keys."""
     monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path_factory.getbasetemp() / "data"))
-    for name in ("MANYLAYER_ENDPOINT", "MANYLAYER_KEY"):
+    for name in ("MANYLAYER_ENDPOINT", "MANYLAYER_KEY", "MANYLAYER_AGENT"):
         monkeypatch.delenv(name, raising=False)
 
 

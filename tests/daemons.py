@@ -13,10 +13,10 @@ COMMAND = [sys.executable, "-m", "clients.cli"]
 class Daemon:
     """`manylayer serve` in a process of its own, with its state, log and socket in `folder`."""
 
-    def __init__(self, folder, *arguments, endpoint=None):
+    def __init__(self, folder, *arguments, endpoint=None, command="serve"):
         self.folder, self.state = Path(folder), Path(folder) / "state"
         self.endpoint = endpoint or f"ipc://{folder}/socket"
-        self._command = [*COMMAND, "serve", "--state", self.state, *arguments]
+        self._command = [*COMMAND, command, "--state", self.state, *arguments]
         self.start()
 
     def start(self):

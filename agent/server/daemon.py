@@ -5,6 +5,7 @@ import os
 import signal
 import sys
 import time
+from collections.abc import Iterator
 from pathlib import Path
 
 import structlog
@@ -22,19 +23,12 @@ log = structlog.get_logger()
 
 def serve(state: Path, endpoint: str | None = None, keys: Path | None = None) -> None:
     """Serve until SIGINT or SIGTERM."""
-    configure_logging()
-    sys.setswitchinterval(0.001)  # So that neither learning nor the journal keeps the other long.
+    prepare()
     with contextlib.ExitStack() as stack:
         began = time.monotonic()
-        mailbox = Mailbox(stack.enter_context(zmq.Context()))
-        stack.enter_context(mailbox.socket)
-        if guard := Guard(keys) if keys else None:
-            stack.enter_context(guard.protecting(mailbox.socket))
-        address = stack.enter_context(bound(mailbox.socket, endpoints.resolve(endpoint)))
+        mailbox, guard, address = stack.enter_context(listening(endpoints.resolve(endpoint), keys))
         core = stack.enter_context(contextlib.closing(Core(state)))
-        server = stack.enter_context(contextlib.closing(Server(core.only, mailbox, guard)))
-        for number in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(number, lambda *_: server.stop())
+        server = stack.enter_context(stopped_by_signals(Server(core.run_alone, mailbox, guard)))
         log.info("opened", state=str(state), concepts=len(core.graph.concepts))
         log.info("compiling kernels", note="the first start takes up to a minute")
         warm_up()
@@ -43,8 +37,26 @@ def serve(state: Path, endpoint: str | None = None, keys: Path | None = None) ->
     log.info("stopped")
 
 
-def configure_logging() -> None:
-    """Log to standard error: for people on a terminal, and as JSON lines otherwise."""
+@contextlib.contextmanager
+def listening(endpoint: str, keys: Path | None) -> Iterator[tuple[Mailbox, Guard | None, str]]:
+    """A bound socket, its guard, and its endpoint with the port filled in."""
+    with contextlib.ExitStack() as stack:
+        mailbox = Mailbox(stack.enter_context(zmq.Context()))
+        stack.enter_context(mailbox.socket)
+        if guard := Guard(keys) if keys else None:
+            stack.enter_context(guard.protecting(mailbox.socket))
+        yield mailbox, guard, stack.enter_context(bound(mailbox.socket, endpoint))
+
+
+def stopped_by_signals(server: Server) -> contextlib.closing[Server]:
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: server.stop())
+    return contextlib.closing(server)
+
+
+def prepare() -> None:
+    """Set up this process to serve. It logs for people on a terminal, and as JSON otherwise."""
+    sys.setswitchinterval(0.001)  # So that neither learning nor the journal keeps the other long.
     plain = structlog.dev.ConsoleRenderer(exception_formatter=structlog.dev.plain_traceback)
     json = [structlog.processors.format_exc_info, structlog.processors.JSONRenderer()]
     structlog.configure(

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import zmq
 
 from agent import protocol
-from agent.core import Core, Reply
+from agent.core import Reply
 from agent.errors import AgentError
 from agent.requests import Request
 from agent.server.guard import Guard
@@ -37,10 +37,14 @@ class Server:
     """
 
     def __init__(
-        self, find: Callable[[str | None], Core], mailbox: Mailbox, guard: Guard | None = None
+        self,
+        run: Callable[[Request], Job[Reply]],
+        mailbox: Mailbox,
+        guard: Guard | None,
+        tidy: Callable[[], None] = lambda: None,
     ) -> None:
-        """`find` gives the core of the agent that a request names."""
-        self._find, self._mailbox, self._guard = find, mailbox, guard
+        """`tidy` is called between slices, and several times a second when there are none."""
+        self._run, self._mailbox, self._guard, self._tidy = run, mailbox, guard, tidy
         self._queues: OrderedDict[bytes, deque[Queued]] = OrderedDict()  # By connection.
         self._held: deque[tuple[Queued, Reply]] = deque()
         self._unanswered: Counter[bytes] = Counter()
@@ -73,6 +77,7 @@ class Server:
                 self._advance()
             self._release()
             self._mailbox.flush()
+            self._tidy()
 
     @property
     def _has_room(self) -> bool:
@@ -117,12 +122,11 @@ class Server:
             request = Request.parse(frame.bytes)
             if self._guard:
                 self._guard.check(str(frame.get("User-Id")), request)
-            core = self._find(request.agent)
         except AgentError as error:
             return Reply(protocol.failure(error))
         if request.writes or request.operation.sliced:
             yield None
-        return (yield from core.run(request))
+        return (yield from self._run(request))
 
     def _enqueue(self, queued: Queued) -> None:
         self._queues.setdefault(queued.envelope[0], deque()).append(queued)

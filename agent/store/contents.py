@@ -34,6 +34,10 @@ class Contents:
         self._stored: dict[str, int] = {}  # The examples of each concept and version at `settle`.
         self._named: set[str] = set()  # The concepts that writes have named since.
 
+    @property
+    def examples(self) -> int:
+        return sum(concept.examples for concept in self.graph.concepts.values())
+
     def apply(self, request: Request) -> Generator[None, None, Outcome]:
         """Run a request, and yield between its slices."""
         operation, before = request.operation, 0

@@ -73,6 +73,10 @@ class Store:
                 self._adopt(recover(self._database))
         return self._contents
 
+    @property
+    def unchecked(self) -> Contents:
+        return self._contents
+
     def flush(self) -> Job[None]:
         """Wait until each write so far is on disk, or has failed."""
         yield self._writer.latest

@@ -12,7 +12,7 @@ from clients.words import shown
 from streams import FileError
 
 COMMANDS = (
-    *("demo", "serve"),
+    *("demo", "serve", "fleet"),
     *("teach", "learn", "predict"),
     *("graph", "stats", "events", "explain", "dashboard", "forget"),
     *("backup", "restore", "keygen"),
@@ -35,7 +35,11 @@ def main() -> None:
     app.callback()(lambda: None)
     # Only the command that was asked for is imported, so that each starts quickly.
     for name in [name for name in sys.argv[1:2] if name in COMMANDS] or COMMANDS:
-        app.command()(getattr(importlib.import_module(f"clients.cli.{name}"), name))
+        command = getattr(importlib.import_module(f"clients.cli.{name}"), name)
+        if isinstance(command, typer.Typer):
+            app.add_typer(command, name=name)
+        else:
+            app.command()(command)
     try:
         app(prog_name="manylayer")
     except (AgentError, FileError, Mistake, OSError) as error:

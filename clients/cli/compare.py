@@ -1,6 +1,7 @@
 """`manylayer compare`: every supervised learner on the rows of one file."""
 
 from collections.abc import Iterable
+from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
@@ -8,6 +9,7 @@ import typer
 from clients import AgentError
 from clients.cli import output, reading
 from clients.cli.lesson import kind_of, labelled_rows
+from clients.cli.options import Address
 from clients.cli.output import AsJson, Mistake, say
 from clients.words import count, error_text
 from streams.files import Batch, Spelling, Table, shuffled
@@ -41,6 +43,7 @@ def compare(
     seed: Annotated[
         int, typer.Option(min=0, max=2**32 - 1, metavar="S", help="For the shuffle and learners.")
     ] = 0,
+    address: Address = None,
     as_json: AsJson = False,
 ) -> None:
     """Compare the learners on a column of a file: error, examples needed and time.
@@ -68,7 +71,7 @@ def compare(
 
     examples = [(reading.inputs_of(batch, [target]), batch.values[target]) for batch in kept]
     try:
-        runs = _runs(list(dict.fromkeys(learner or known)), settled, examples, seed)
+        runs = _runs(list(dict.fromkeys(learner or known)), settled, examples, seed, address)
     except AgentError as error:
         raise reading.placed(error, table, [n for batch in kept for n in batch.lines]) from None
     constant = contest.baseline(settled, examples)
@@ -103,15 +106,19 @@ def _labelled(batches: Iterable[Batch], target: str, room: int) -> list[Batch]:
     return kept
 
 
-def _runs(names: list[str], kind: str, examples: "Examples", seed: int) -> dict[str, "Run"]:
+def _runs(
+    names: list[str], kind: str, examples: "Examples", seed: int, address: str | None
+) -> dict[str, "Run"]:
     from clients.experiments.contest import race
+    from clients.experiments.lab import processes
 
     runs: dict[str, Run] = {}
-    with output.progress_bar() as bar:
+    with processes(1, address) as spread, output.progress_bar() as bar:
         task = bar.add_task("", total=len(names))
+        results = iter(spread(partial(race, kind=kind, examples=examples, seed=seed), names))
         for name in names:
             bar.update(task, completed=len(runs), description=name)
-            runs[name] = race(name, kind, examples, seed)
+            runs[name] = next(results)
     return runs
 
 

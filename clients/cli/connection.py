@@ -27,8 +27,12 @@ def connect(
             envvar="MANYLAYER_KEY", metavar="FILE", help="From `keygen`, if the daemon has keys."
         ),
     ] = None,
+    agent: Annotated[
+        str | None,
+        typer.Option(envvar="MANYLAYER_AGENT", metavar="NAME", help="Which of a fleet's agents."),
+    ] = None,
 ) -> Client:
-    return Client(endpoint, timeout, key)
+    return Client(endpoint, timeout, key, agent)
 
 
 connected = options_of(connect)

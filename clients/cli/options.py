@@ -4,9 +4,14 @@ import contextlib
 import functools
 import inspect
 from collections.abc import Callable
-from typing import Any
+from typing import Annotated, Any
+
+import typer
 
 Command = Callable[..., None]
+Address = Annotated[
+    str | None, typer.Option(metavar="RAY_ADDRESS", help="Spread the work over this Ray cluster.")
+]
 
 
 def options_of(make: Callable[..., Any]) -> Callable[[Command], Command]:

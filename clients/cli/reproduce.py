@@ -8,6 +8,7 @@ import typer
 
 from clients import experiments
 from clients.cli import output
+from clients.cli.options import Address
 from clients.cli.output import AsJson, say
 from clients.experiments import EXPERIMENTS
 from clients.experiments.lab import Lab, processes
@@ -34,13 +35,15 @@ def reproduce(
         int | None,
         typer.Option(min=1, max=61, metavar="N", help="Processes. By default, one a core."),
     ] = None,
+    address: Address = None,
     as_json: AsJson = False,
 ) -> None:
     """Run a paper's experiment, and show its figures beside ours and those of auto."""
     if name not in EXPERIMENTS:
         raise typer.BadParameter(f"choose from {', '.join(EXPERIMENTS)}", param_hint="NAME")
     out.mkdir(parents=True, exist_ok=True)
-    with output.progress_bar() as bar, processes(jobs or (1 if quick else None)) as spread:
+    jobs = jobs or (1 if quick else None)
+    with processes(jobs, address) as spread, output.progress_bar() as bar:
         task = bar.add_task(name, total=None)
 
         def progress(done: int, total: int) -> None:

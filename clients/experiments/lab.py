@@ -14,6 +14,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from agent import Agent
+from agent.fleet import cluster
 from streams.base import Chunk
 
 Key = TypeVar("Key", bound=Hashable)
@@ -47,8 +48,13 @@ class Lab:
 
 
 @contextmanager
-def processes(count: int | None) -> Iterator[Map]:
-    """A `map` over so many processes, or over one for each core."""
+def processes(count: int | None, address: str | None = None) -> Iterator[Map]:
+    """A `map` over a Ray cluster, or over so many processes, or over one for each core."""
+    if address:
+        with cluster.joined(address) as ray:
+            task = ray.remote(lambda work, job: work(job))
+            yield lambda work, jobs: map(ray.get, [task.remote(work, job) for job in jobs])
+        return
     if count == 1:
         yield map
         return

@@ -113,7 +113,7 @@ def answer(agent, data):
     """An agent in memory hides no failure: anything but a refusal is raised."""
     try:
         request = Request.parse(data)
-        return msgpack.unpackb(finish(agent.core.only(request.agent).run(request)).body)
+        return msgpack.unpackb(finish(agent.core.run_alone(request)).body)
     except AgentError as error:
         return msgpack.unpackb(protocol.failure(error))
 

@@ -1,0 +1,1 @@
+"""Many agents on Ray. A front says where each one lives, and workers serve them."""

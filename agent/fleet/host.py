@@ -1,0 +1,83 @@
+"""One worker's agents: each is loaded when it is asked for, and unloaded when it is idle."""
+
+import shutil
+import time
+from collections import OrderedDict
+from dataclasses import dataclass
+
+from agent import limits, protocol
+from agent.core import Core, Reply
+from agent.errors import AgentError, quote
+from agent.fleet.places import Places
+from agent.requests import Request
+from agent.store.database import holds_agent
+from agent.store.jobs import Job
+
+RATE_SECONDS = 1.0  # Over which rates are measured.
+
+
+@dataclass
+class Guest:
+    core: Core
+    examples: int  # When the rates were last measured.
+    used: float = 0.0
+    jobs: int = 0
+
+
+class Host:
+    def __init__(self, places: Places, index: int, idle_seconds: float) -> None:
+        self._places, self._index, self._idle_seconds = places, index, idle_seconds
+        self._guests: OrderedDict[str, Guest] = OrderedDict()  # The longest unused first.
+        self._measured = time.monotonic()
+        self.rates: dict[str, float] = {}  # Of those that are loaded. Other threads may read it.
+
+    def run(self, request: Request) -> Job[Reply]:
+        name = request.agent or ""
+        try:
+            guest = self._guests.get(name) or self._load(name, create=request.writes)
+        except AgentError as error:
+            return Reply(protocol.failure(error))
+        if not guest:
+            return (yield from Core().run(request))
+        guest.jobs += 1
+        reply = yield from guest.core.run(request)
+        guest.jobs, guest.used = guest.jobs - 1, time.monotonic()
+        self._guests.move_to_end(name)
+        if not (guest.core.progress.writes or guest.jobs):  # Its first write was refused.
+            self._guests.pop(name).core.close()
+            shutil.rmtree(self._places.folder(name), ignore_errors=True)
+        return reply
+
+    def _load(self, name: str, create: bool) -> Guest | None:
+        if not name or self._places.worker(name) != self._index:
+            message = f"this worker does not host the agent {quote(name)}"
+            raise AgentError("conflict", f"{message}; ask the fleet's own endpoint to locate it")
+        folder = self._places.folder(name)
+        if not (create or holds_agent(folder)):
+            return None
+        if len(self._guests) >= limits.LOADED_AGENTS:
+            self._unload_one(time.monotonic())
+        core = Core(folder)
+        self._guests[name] = Guest(core, core.progress.examples)
+        return self._guests[name]
+
+    def _unload_one(self, unused_since: float) -> None:
+        name = next((name for name, guest in self._guests.items() if not guest.jobs), None)
+        if name and self._guests[name].used <= unused_since:
+            self._guests.pop(name).core.close()
+
+    def tidy(self) -> None:
+        """Called often, so one agent at a time is enough, and holds up the others little."""
+        now = time.monotonic()
+        self._unload_one(now - self._idle_seconds)
+        if now > self._measured + RATE_SECONDS:
+            rates = dict.fromkeys(self._guests, 0.0)
+            for name, guest in self._guests.items():
+                if guest.used > self._measured or guest.jobs:
+                    before, guest.examples = guest.examples, guest.core.progress.examples
+                    rates[name] = max(guest.examples - before, 0) / (now - self._measured)
+            self.rates, self._measured = rates, now
+
+    def close(self) -> None:
+        while self._guests:
+            self._guests.popitem()[1].core.close()
