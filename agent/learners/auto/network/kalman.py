@@ -13,6 +13,7 @@ import numpy as np
 
 from agent.kernels import part, scalars
 from agent.learners.auto.network.maths import ONE, ZERO, add, dot, f32, fill
+from agent.state import grown
 
 # The step of log q starts large, to find the weights that drift, and shrinks to let them settle.
 FIRST_META_STEP, LAST_META_STEP, META_MEMORY = 0.03, 0.007, 10_000
@@ -61,7 +62,8 @@ class Filter(NamedTuple):
         owed, drifts, gradients, variances = np.zeros((4, len(reads)), f32)
         variances[: len(priors)] = list(priors.values())
         drifts[: len(priors)] = [0 if read in still else drift for read in priors]
-        covariance = np.diag(variances)
+        covariance = grown(np.zeros((0, 0), f32), len(reads), len(reads))
+        np.fill_diagonal(covariance, variances)
         covariance[new[:, None], new] = self.covariance[old[:, None], old]
         for fresh, known in ((weights, self.weights), (traces, self.traces)):
             fresh[: len(known), new] = known[:, old]

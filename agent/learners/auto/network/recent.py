@@ -13,7 +13,8 @@ from agent.state import grown
 
 KEPT = 1024
 SLOTS = KEPT + STRETCH  # A stretch is stored first, and must not push out what its rows may see.
-ALL_JUDGED, JUDGED_SHARE = 512, 1 / 8  # The far mixer learns from the first rows, then a sample.
+# The far mixer learns from the first rows, then from a sample, and past MANY from half of that.
+ALL_JUDGED, JUDGED_SHARE, MANY = 512, 1 / 8, 1 << 14
 VOTERS = 6
 FARTHEST, MISSING = f32(16), f32(2)  # What one input adds to a squared distance.
 LANES = 80  # Divides SLOTS.
@@ -47,7 +48,8 @@ def store(recent: Recent, sheet: Sheet) -> bool:
             for column in range(len(cells)):
                 recent.cells[column, slot] = cells[column]
             recent.targets[slot] = sheet.targets[row]
-            if total.count < ALL_JUDGED or chance(total.count, 7) < JUDGED_SHARE:
+            share = JUDGED_SHARE if total.count < MANY else JUDGED_SHARE / 2
+            if total.count < ALL_JUDGED or chance(total.count, 7) < share:
                 sheet.wants[JUDGE, row] = judging = True
             total.count += 1
     return judging

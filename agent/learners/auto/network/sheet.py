@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from agent.state import aligned
+
 STRETCH = 256  # The most rows that pass at a time.
 LIMIT = 30.0  # Of goals and estimates, in scales. Real peaks get this far; wild labels no further.
 
@@ -46,6 +48,7 @@ class Sheet(NamedTuple):
 
     @classmethod
     def blank(cls, rows: int, columns: int, outputs: int, classes: bool, late: bool) -> "Sheet":
+        longest = max(VECTOR, columns + 1, outputs) + 15 & -16
         return cls(
             np.zeros((rows, INPUTS + columns), np.float32),
             np.zeros((rows, BIAS + 1 + columns), np.float32),
@@ -56,7 +59,7 @@ class Sheet(NamedTuple):
             np.zeros((2, rows, outputs)),
             np.zeros((5, rows), np.bool_),
             np.zeros(rows, np.int64),
-            np.empty((EXPERTS + 4, max(VECTOR, columns + 1, outputs)), np.float32),
+            (aligned if rows > 1 else np.empty)((EXPERTS + 4, longest), np.float32),
             classes,
             late,
         )

@@ -87,7 +87,7 @@ def _tend_forests(parts: Parts, context: Context, stretch: int) -> Parts:
 
 
 def _rest_neighbours(parts: Parts, count: int) -> None:
-    """The neighbours sleep where they don't pay, but for one review in eight."""
+    """The neighbours sleep where they don't pay, but for one review in sixteen."""
     possible = len(parts.senses.gains) <= NEIGHBOUR_COLUMNS
-    wanted = parts.near.weight(NEIGHBOURS) > NEIGHBOUR_WEIGHT or count // REVIEW % 8 == 0
+    wanted = parts.near.weight(NEIGHBOURS) > NEIGHBOUR_WEIGHT or count // REVIEW % 16 == 0
     parts.far.awake[NEIGHBOURS], parts.near.awake[NEIGHBOURS] = possible, possible and wanted
