@@ -51,7 +51,7 @@ def predict(
     if clash := set(keep) & set(header[len(keep) :]):
         raise Mistake(f"cannot keep {clash.pop()!r}: the output has its own column of that name.")
     spelling = markers.recalled(client, [concept], spelling)
-    table = Table(file, spelling, types=inputs, only=inputs, required=keep)
+    table = Table(file, spelling, types=inputs, only=inputs, required=keep, verbatim=keep)
 
     _, batches = reading.start(table)
     _compare_inputs(table, concept, inputs)

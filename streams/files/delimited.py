@@ -8,8 +8,11 @@ from contextlib import suppress
 from itertools import chain, repeat
 from typing import Any
 
+import numpy as np
+
 from streams.base import FileError
 from streams.files.blocks import Block, quoted, tidy
+from streams.files.typed import typed
 
 SEPARATORS = "\t;,|"
 """In order of preference where two fit equally well: commas also occur in numbers and prose."""
@@ -28,8 +31,10 @@ class Delimited:
         expected: Collection[str],
         header_line: int | None,
         note: Callable[[str], None],
+        plain: Callable[[str], str | None],
     ) -> None:
-        self._note = note
+        """`plain` gives the type of a column whose cells may come as numbers, as `typed` says."""
+        self._note, self._plain = note, plain
         skipped = (header_line or 1) - 1
         lines: list[str] = []
         for batch in batches:
@@ -84,15 +89,22 @@ class Delimited:
     def _split_plain(self, lines: list[str]) -> Block | None:
         """The quick way, for lines without quotes of which each is a row and none is skipped."""
         text, width = "".join(lines).removesuffix("\n"), len(self._header)
-        if '"' in text or set(map(str.count, lines, repeat(self.separator))) != {width - 1}:
+        if '"' in text or TOTAL.fullmatch(lines[-1].partition(self.separator)[0].strip()):
             return None
-        cells = text.replace("\n", self.separator).split(self.separator)
-        firsts = set(map(str.strip, cells[::width]))
-        if firsts & {"", self._header[0].strip()} or TOTAL.fullmatch(cells[-width].strip()):
+        columns = typed(text, len(lines), self.separator, list(map(self._plain, self.names)))
+        if columns is None:
+            if set(map(str.count, lines, repeat(self.separator))) != {width - 1}:
+                return None
+            cells = text.replace("\n", self.separator).split(self.separator)
+            columns = [cells[place::width] for place in range(width)]
+        if isinstance(firsts := columns[0], np.ndarray):
+            if np.isnan(firsts).any():
+                return None
+        elif set(map(str.strip, firsts)) & {"", self._header[0].strip()}:
             return None
         numbers = range(self._line + 1, self._line + 1 + len(lines))
         self._line += len(lines)
-        return self._block(numbers, (cells[place::width] for place in range(width)))
+        return self._block(numbers, columns)
 
     def _split(self, lines: list[str]) -> Iterator[Row]:
         """The rows that start in `lines`. The last may run on, if a quoted cell has line breaks."""

@@ -16,7 +16,7 @@ from typing import IO, Any
 
 from streams.base import FileError
 
-BATCH_CHARACTERS = 1 << 19
+BATCH_CHARACTERS = 1 << 21
 FIRST_WAIT = 1.0
 """Seconds for which a pipe's first lines are gathered, since they decide the columns' types."""
 LATER_WAIT = 0.05

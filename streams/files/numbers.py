@@ -103,17 +103,28 @@ class Numbers(Column):
     def settled(self) -> bool:
         return self.mark is not None
 
-    def read(self, cells: Sequence[str]) -> np.ndarray:
+    @property
+    def plain(self) -> str | None:
+        """The type as which a cell, if it reads as that at all, surely means just that."""
+        if self.unit or self.missing_seen - {""}:
+            return None
+        return "float64" if self.mark == "." and self._marked else "int64"
+
+    def read(self, cells: Sequence[str] | np.ndarray) -> np.ndarray:
+        values = cells if isinstance(cells, np.ndarray) else self._read_text(cells)
+        for stand_in in self._stand_ins:
+            values[values == stand_in] = np.nan
+        self.fractions = self.fractions or bool((values % 1 > 0).any())
+        self._large = self._large or bool((abs(values) > 1).any())
+        return values
+
+    def _read_text(self, cells: Sequence[str]) -> np.ndarray:
         text = "\0".join(cells)
         if self.mark is None and ("." in text or "," in text):
             self._find_mark(cells)
         values = self._read_plain(cells, text)
         if values is None:
             values = np.array(super().read(cells), dtype=float)
-        for stand_in in self._stand_ins:
-            values[values == stand_in] = np.nan
-        self.fractions = self.fractions or bool((values % 1 > 0).any())
-        self._large = self._large or bool((abs(values) > 1).any())
         self._marked = self._marked or (self.mark or ".") in text
         return values
 

@@ -62,11 +62,8 @@ def _json_block(rows: dict[int, dict[str, str]], names: Iterable[str]) -> Block:
 
 def parquet_blocks(path: Path, wanted: Callable[[str], bool]) -> Iterator[Block]:
     """A column that is not `wanted` is named, but left empty if it cannot be written as text."""
-    try:
-        import pyarrow as pa
-        import pyarrow.parquet as pq
-    except ImportError:
-        raise FileError("Parquet needs an extra: pip install 'manylayer[parquet]'") from None
+    import pyarrow as pa
+    import pyarrow.parquet as pq
 
     def as_text(name: str, column: Any) -> list[str]:
         try:

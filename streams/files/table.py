@@ -34,7 +34,7 @@ class Batch:
     lines: Sequence[int]
     values: dict[str, Any]
     cells: dict[str, Sequence[str]] = field(default_factory=dict)
-    """Every column as it was written."""
+    """Columns as they were written. Only those that were asked for verbatim are sure to be."""
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -63,6 +63,7 @@ class Table:
         only: Collection[str] | None = None,
         ignore: Collection[str] = (),
         required: Collection[str] = (),
+        verbatim: Collection[str] = (),
     ) -> None:
         self.path, self.spelling = Path(path), spelling or Spelling()
         self.title = "standard input" if str(path) == "-" else str(path)
@@ -74,7 +75,7 @@ class Table:
         self.notes: dict[str, None] = {}
         """What was skipped, as sentences."""
         self._types, self._only, self._ignore = types or {}, only, ignore
-        self._required = required
+        self._required, self._verbatim = required, verbatim
         self._expected = {*self._types, *(only or ()), *ignore, *required}
         self._witnesses: list[Column] | None = None
         self._separator: str | None = None
@@ -219,6 +220,10 @@ class Table:
             raise FileError(f"it has over {MAX_COLUMNS:,} columns")
         return names
 
+    def _plain(self, name: str) -> str | None:
+        column = self.columns.get(name)
+        return column.plain if isinstance(column, Numbers) and name not in self._verbatim else None
+
     def _source(self) -> Iterable[Block]:
         suffix = format_suffix(self.path)
         if suffix in UNREADABLE:
@@ -230,9 +235,8 @@ class Table:
         batches = chain([first], batches)
         if suffix in (".jsonl", ".ndjson", ".json") or "".join(first).lstrip().startswith("{"):
             return json_blocks(batches)
-        source = Delimited(
-            batches, self._expected, self.spelling.header_line, self.notes.setdefault
-        )
+        header_line, note = self.spelling.header_line, self.notes.setdefault
+        source = Delimited(batches, self._expected, header_line, note, self._plain)
         self._separator = source.separator
         self._register(list(filter(None, source.names)))
         self._require()

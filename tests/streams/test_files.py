@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from streams.files import FileError, Spelling, Table, lines, shuffled
+from streams.files import FileError, Spelling, Table, lines, shuffled, typed
 
 CLEAN = """\
 day,city,load,open
@@ -214,3 +214,27 @@ def test_shuffle_mixes_the_whole_file_and_keeps_rows_together(tmp_path, monkeypa
     assert found["b"] == [f"id{n:.0f}" if n > 900 else None for n in found["a"]]
     assert abs(np.corrcoef(found["a"], range(5000))[0, 1]) < 0.05
     assert found == gather(shuffled(Table(tmp_path / "a.csv"), seed=1))
+
+
+@pytest.mark.parametrize(
+    "late",
+    [
+        *("7,1.5,x", "7,,x", ",1.5,x", ",,", "", "a,b,c", " 7 , 1e3 , x ", "7,NA,x", "7.5,2,x"),
+        *("0x1F,1.5,x", "7,inf,x", "7,nan,x", "7,oops,x", "7,1.5", "7,1_0,x", "+7,+.5,NA"),
+    ],
+)
+def test_arrow_reads_what_the_ordinary_way_does(tmp_path, monkeypatch, late):
+    rows = [f"{n},{n / 8},word{n % 3}" for n in range(300)]
+    (tmp_path / "a.csv").write_text("\n".join(["a,b,c", *rows, late, *rows]))
+    monkeypatch.setattr(lines, "BATCH_CHARACTERS", 1000)
+
+    def outcome():
+        table = Table(tmp_path / "a.csv")
+        try:
+            return table.check(), gather(table), [c.remarks() for c in table.columns.values()]
+        except FileError as error:
+            return str(error)
+
+    ordinary = outcome()
+    monkeypatch.setattr(typed, "FEWEST_CELLS", 1)
+    assert outcome() == ordinary
