@@ -2,7 +2,7 @@
 
 import secrets
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -96,7 +96,7 @@ class Lesson:
         except AgentError as error:
             self.score.rows += error.row or 0
             raise placed(error, table, batch.lines) from None
-        self.score.add(answers.tolist(), _listed(y))
+        self.score.add(answers, y)
 
     def finish(self, table: Table) -> None:
         """Deliver the labels that are still due."""
@@ -128,14 +128,18 @@ class Lesson:
                 flying.append((line, request))
                 yield {"concept": self.concept, **request}
 
+        answers, labels = [], []
         try:
             for reply in self._client.call_each(sent()):
                 _, request = flying.popleft()
                 if request["op"] == "label":
-                    self.score.add([reply["value"]], [request["y"]])
+                    answers.append(reply["value"])
+                    labels.append(request["y"])
         except AgentError as error:
             self._waiting.clear()
             raise placed(error.at(0) if flying else error, table, [n for n, _ in flying]) from None
+        finally:
+            self.score.add(answers, labels)
 
     def report(self) -> dict[str, Any]:
         names = {"concept": self.concept, "target": self.target, "kind": self.kind}
@@ -151,10 +155,11 @@ def kind_of(target: str, column: Column) -> str:
     return "number" if column.type == "number" else "class"
 
 
-def labelled_rows(batch: Batch, target: str) -> list[int]:
+def labelled_rows(batch: Batch, target: str) -> Sequence[int]:
     labels = batch.values.get(target, [])
     if isinstance(labels, np.ndarray):
-        return np.flatnonzero(~np.isnan(labels)).tolist()
+        known = ~np.isnan(labels)
+        return range(len(labels)) if known.all() else np.flatnonzero(known).tolist()
     return [row for row, label in enumerate(labels) if label is not None]
 
 

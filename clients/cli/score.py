@@ -1,8 +1,9 @@
 """A run's test-then-train error, beside two baselines that see the same labels at the same time."""
 
-from collections import Counter, deque
-from collections.abc import Iterable
+from collections import Counter
 from typing import Any
+
+import numpy as np
 
 
 class Score:
@@ -13,34 +14,32 @@ class Score:
 
     def __init__(self, kind: str, delay: int = 0) -> None:
         self.kind, self.rows = kind, 0
-        self._delay, self._waiting = delay, deque[Any]()
-        self._sums = [0.0, 0.0, 0.0]
-        self._last: Any = None if kind == "class" else 0.0
-        self._usual = self._last
+        self._type = object if kind == "class" else float
+        self._sums = np.zeros(3)
+        # What the two baselines will answer to the next rows.
+        self._coming = np.full((2, delay + 1), None if kind == "class" else 0.0, self._type)
         self._counts: Counter[Any] = Counter()
 
-    def add(self, answers: Iterable[Any], labels: Iterable[Any]) -> None:
-        sums, counts, classes = self._sums, self._counts, self.kind == "class"
-        for answer, label in zip(answers, labels, strict=True):
-            self.rows += 1
-            if classes:
-                sums[0] += answer != label
-                sums[1] += self._last != label
-                sums[2] += self._usual != label
-            else:
-                sums[0] += abs(label if answer is None or answer != answer else label - answer)
-                sums[1] += abs(label - self._last)
-                sums[2] += abs(label - self._usual)
-            self._waiting.append(label)
-            if len(self._waiting) > self._delay:
-                self._last = known = self._waiting.popleft()
-                if classes:
-                    counts[known] += 1
-                    self._usual = known if counts[known] > counts[self._usual] else self._usual
-                else:
-                    self._usual += (known - self._usual) / (self.rows - self._delay)
+    def add(self, answers: Any, labels: Any) -> None:
+        labels, count = np.asarray(labels, self._type), len(labels)
+        baselines = np.hstack([self._coming, [labels, self._usual(labels)]])
+        guesses = np.vstack([np.asarray(answers, self._type), baselines[:, :count]])
+        errors = guesses != labels if self.kind == "class" else abs(np.nan_to_num(guesses) - labels)
+        self._sums += errors.sum(axis=1)
+        self._coming, self.rows = baselines[:, count:], self.rows + count
+
+    def _usual(self, labels: np.ndarray) -> np.ndarray:
+        """The mean or the majority, after each of these labels."""
+        usual, counts, found = self._coming[1, -1], self._counts, []
+        if self.kind != "class":
+            return usual + np.cumsum(labels - usual) / (self.rows + 1 + np.arange(len(labels)))
+        for label in labels:
+            counts[label] += 1
+            usual = label if counts[label] > counts[usual] else usual
+            found.append(usual)
+        return np.array(found, object)
 
     def report(self) -> dict[str, Any]:
-        error, last, usual = (total / self.rows if self.rows else None for total in self._sums)
+        error, last, usual = (self._sums / self.rows).tolist() if self.rows else [None] * 3
         usual_name = "majority" if self.kind == "class" else "mean"
         return {"rows": self.rows, "error": error, "baselines": {"last": last, usual_name: usual}}

@@ -9,13 +9,16 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
-from agent import Agent
+import agent as library  # Its Agent loads on first use, which keeps `--help` quick.
 from agent.fleet import cluster
 from streams.base import Chunk
+
+if TYPE_CHECKING:
+    from agent import Agent
 
 Key = TypeVar("Key", bound=Hashable)
 Size = TypeVar("Size")
@@ -66,14 +69,14 @@ def processes(count: int | None, address: str | None = None) -> Iterator[Map]:
         pool.shutdown(cancel_futures=True)
 
 
-def defined(concept: str, options: Mapping[str, Any], seed: int) -> Agent:
+def defined(concept: str, options: Mapping[str, Any], seed: int) -> "Agent":
     """A new agent with one concept. Options that have a "seed" get this one."""
-    agent = Agent()
+    agent = library.Agent()
     agent.define(concept, **{**options, **({"seed": seed} if "seed" in options else {})})
     return agent
 
 
-def errors(agent: Agent, concept: str, chunks: Iterable[Chunk]) -> np.ndarray:
+def errors(agent: "Agent", concept: str, chunks: Iterable[Chunk]) -> np.ndarray:
     """Teach a concept, and return each example's squared error, or 1 for each wrong class."""
     found = []
     for X, y in chunks:
@@ -82,6 +85,6 @@ def errors(agent: Agent, concept: str, chunks: Iterable[Chunk]) -> np.ndarray:
     return np.concatenate(found).astype(float)
 
 
-def node(agent: Agent, having: str) -> dict[str, Any]:
+def node(agent: "Agent", having: str) -> dict[str, Any]:
     """The first node of the agent's graph that has this detail."""
     return next(node for node in agent.snapshot()["nodes"] if having in node)

@@ -63,8 +63,8 @@ def line_batches(path: Path, encoding: str) -> Iterator[list[str]]:
     for lines in (_from_pipe if is_pipe(path) else _from_file)(path, encoding):
         if not seen:
             lines[0] = lines[0].removeprefix("\ufeff")
-        for at, line in enumerate(lines):
-            if not line.isascii() and re.search("[\udc80-\udcff]", line):
+        for at, line in enumerate(() if all(map(str.isascii, lines)) else lines):
+            if re.search("[\udc80-\udcff]", line):
                 if seen:
                     yield lines[:at]
                 raise FileError(

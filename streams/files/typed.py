@@ -12,7 +12,9 @@ def typed(text: str, rows: int, separator: str, types: list[str | None]) -> list
 
     None unless each cell of a typed column is empty, or a finite number of that type.
     """
-    if rows * sum(map(bool, types)) < FEWEST_CELLS or "0x" in text or "0X" in text:
+    if rows * sum(map(bool, types)) < FEWEST_CELLS:
+        return None
+    if any(x in text and f"0{x}" in text for x in "xX"):  # It would read 0x1F as an integer.
         return None
     import pyarrow
     import pyarrow.csv

@@ -132,7 +132,7 @@ def test_shuffle_and_delay_take_away_the_help_of_the_last_label(run, client):
 def test_baselines_use_only_earlier_labels():
     numbers, classes = Score("number"), Score("class")
     numbers.add([np.nan, 4, 4], [2, 4, 9])
-    classes.add([None, "a", "a", "a"], "aaba")
+    classes.add([None, "a", "a", "a"], list("aaba"))
     assert numbers.report() == {"rows": 3, "error": 7 / 3, "baselines": {"last": 3, "mean": 10 / 3}}
     assert classes.report()["baselines"] == {"last": 0.75, "majority": 0.5}
 

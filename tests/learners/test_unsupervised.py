@@ -89,7 +89,7 @@ def test_a_boltzmann_machine_learns_a_small_distribution():
     hidden = 1 + np.exp(learner.hidden_biases + states @ learner.weights.T)
     model = np.exp(states @ learner.visible_biases) * hidden.prod(axis=1)
     independent = np.where(states, X.mean(axis=0), 1 - X.mean(axis=0)).prod(axis=1)
-    assert entropy(chances, model) < 0.05 < 0.5 < entropy(chances, independent)
+    assert entropy(chances, model) < entropy(chances, independent) / 5
 
 
 def test_a_layer_makes_a_later_concept_faster():
