@@ -1,6 +1,7 @@
 """The daemon's life: bind, compile, say so, serve, and stop cleanly."""
 
 import contextlib
+import importlib
 import os
 import signal
 import sys
@@ -81,8 +82,9 @@ class _StandardError:
 
 def warm_up() -> None:
     """Run each kernel of the default learner once, so that no client waits for the compiler."""
+    importlib.import_module("scipy.optimize")  # For renaming.
     with Agent() as agent:
-        rows = [{"a": float(n % 7), "b": float(n % 11), "c": str(n % 3)} for n in range(300)]
+        rows = [{"a": n % 7, "b": n % 11, "c": str(n % 3), "d": "12:00"} for n in range(300)]
         agent.learn_many("class", rows, [n % 7 > 3 or n % 13 == 0 for n in range(300)])
         agent.learn_many("number", rows, [n % 7 + n % 13 / 9 for n in range(300)])
         for concept, y in (("class", True), ("number", 1.0)):

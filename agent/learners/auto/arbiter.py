@@ -21,6 +21,7 @@ STRETCH = 256  # The network falls asleep only at multiples of this count of exa
 FLAWLESS = 128  # after this many right answers in a row,
 PATIENCE = 1024  # or, where labels are noisy, after this many examples with the rule in front.
 NOISY = 0.12  # A rule that errs more often may only be as good as a young network.
+FICKLE = 4  # After so many short-lived rules, the network answers until the examples have doubled.
 FIRST_TURN = 512  # Examples for which rules that are on offer keep other parents from being tried.
 
 
@@ -36,10 +37,15 @@ class Auto(Learner):
         self._slept = 0  # Examples that the network has not seen.
         self._since = 0  # The count of examples when the rule last took over, or was doubted.
         self._beaten = -1  # The count in the id of the last unit that had to give way.
+        self._barred = 0  # The count of examples before which the rule may not take over.
 
     @property
     def _answering(self) -> bool:
         return self._rule.progress.answering
+
+    @property
+    def _eligible(self) -> bool:
+        return bool(self._rule.unit.terms) and self._examples >= self._barred
 
     def resize(self) -> None:
         self._rule.resize()
@@ -101,7 +107,7 @@ class Auto(Learner):
         self, targets: np.ndarray, theirs: np.ndarray, ours: np.ndarray, start: int, stop: int
     ) -> int:
         """Judge rows up to `stop`, or until the lead changes hands. Return where it stopped."""
-        flags = self._classes, self._answering, bool(self._rule.unit.terms)
+        flags = self._classes, self._answering, self._eligible
         reached, turned = _follow(self._contest, targets, theirs, ours, *flags, start, stop)
         self._examples += reached - start
         if turned:
@@ -112,13 +118,16 @@ class Auto(Learner):
         """Let the rule search. One that explains the buffer need not earn its lead row by row."""
         rule = self._rule
         alarmed = rule.review()
-        if self._answering and not rule.unit.terms:
+        if rule.progress.fickle >= FICKLE:  # Tracking is the network's job, and far cheaper there.
+            rule.progress.fickle, self._barred = 0, 2 * self._examples + PATIENCE
+        if self._answering and not self._eligible:
             self._hand_over(False)
         elif self._answering and alarmed:
             self._asleep, self._since = False, self._examples
             self._contest["lead"] = min(self._contest["lead"][0], START)
-        elif not self._answering and rule.unit.id[1] != self._beaten and rule.is_ahead():
-            self._hand_over(True)
+        elif not self._answering and self._eligible and rule.unit.id[1] != self._beaten:
+            if rule.is_ahead():
+                self._hand_over(True)
         rule.watch()
 
     def _hand_over(self, answering: bool) -> None:
@@ -207,6 +216,7 @@ class Auto(Learner):
             "network": self._network.export(),
             "contest": state.export(self._contest),
             "counts": [self._examples, self._asleep, self._slept, self._since, self._beaten],
+            "barred": self._barred,
         }
 
     def restore(self, saved: State) -> None:
@@ -214,6 +224,7 @@ class Auto(Learner):
         self._network.restore(saved["network"])
         self._contest = state.restore(self._contest, saved["contest"])
         self._examples, self._asleep, self._slept, self._since, self._beaten = saved["counts"]
+        self._barred = saved["barred"]
 
 
 @kernel

@@ -18,6 +18,7 @@ from agent.state import grown
 # The step of log q starts large, to find the weights that drift, and shrinks to let them settle.
 FIRST_META_STEP, LAST_META_STEP, META_MEMORY = 0.03, 0.007, 10_000
 LEAST_DRIFT, LEAST_SHARE = 1e-9, 3e-4  # Of the mean q. From lower down, a q would not recover.
+TRACE_DECAY = f32(0.98)  # At least. With a longer trace, a still weight cannot tell that it drifts.
 SMOOTHING = f32(0.002)  # Of the squared gradient.
 WINDUP = f32(4)  # A weight's variance takes no noise past this.
 NOISE_STEP, LEAST_NOISE, MOST_SURPRISE = 0.01, 1e-3, 25.0
@@ -131,7 +132,7 @@ def correct(
         add(filter.weights[output], step, gain)
         for i in range(len(z)):
             gradient[i] += step * z[i] * traces[i]
-            keep = min(max(ONE - gain[i] * z[i] * inverse, ZERO), ONE)
+            keep = min(max(ONE - gain[i] * z[i] * inverse, ZERO), TRACE_DECAY)
             traces[i] = (traces[i] + step * gain[i]) * keep
     level, total = filter.levels[0], ZERO
     level.meta_step += (LAST_META_STEP - level.meta_step) / META_MEMORY

@@ -40,6 +40,7 @@ class Progress:
     precise: bool = True  # Whether an answer that is no mistake is right, not just within noise.
     exact: bool = False  # Whether the unit had no errors on the buffer.
     runs: bool = False  # Whether classes come in runs, where being right proves little.
+    fickle: int = 0  # Units in a row that drift has ended before they were PROVEN.
     work: int = 0
 
 
@@ -180,6 +181,7 @@ class Rule(Learner):
         errors = buffer.notes["own"][order[first:]] = problem.errors(unit)
         buffer.fills[:] = problem.fills
         if first:
+            progress.fickle = progress.fickle + 1 if self._age < PROVEN else 0
             buffer.keep(order[first:])
             self._emit("drifted", dropped=first)
         error_bits = problem.error_bits(errors)
