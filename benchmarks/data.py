@@ -1,6 +1,7 @@
 """The benchmarks' data: CSV files whose last column is the target, and generated streams."""
 
 from dataclasses import dataclass, field
+from datetime import date, datetime
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -32,6 +33,14 @@ class Data:
     def generate(cls, stream: Stream) -> "Data":
         X, y = (np.concatenate(arrays) for arrays in zip(*stream.chunks(), strict=True))
         return cls(stream.concept, {f"x{i}": column for i, column in enumerate(X.T.copy())}, y)
+
+    @classmethod
+    def of(cls, name: str, examples: list[tuple[dict[str, Any], Any]], classes: bool) -> "Data":
+        rows, y = zip(*examples, strict=True)
+        columns = {key: [x[key] for x in rows] for key in rows[0]}
+        kinds = {str: "string", type(None): "string", datetime: "time", date: "time"}
+        types = {key: kinds.get(type(c[0]), "number") for key, c in columns.items()}
+        return cls(name, columns, list(map(str, y)) if classes else np.array(y, float), types)
 
     def __len__(self) -> int:
         return len(self.y)

@@ -1,19 +1,26 @@
 """Errors on CSV files, beside every peer's: with labels at once, with late ones, and frozen."""
 
+import random
 from functools import partial
 from statistics import geometric_mean
 from typing import NamedTuple
 
 import numpy as np
+from river import datasets
 
 from agent import Agent, Predictions
 from benchmarks import field
 from benchmarks.bench import Bench, Rows, figure
 from benchmarks.data import Data
 from benchmarks.field import DELAY, LEARNED, MODES, Errors
+from clients.experiments.data import TABLES, table
 from clients.experiments.lab import processes
 
 BINS = 10
+UNSEEN = (
+    *("AirlinePassengers", "Bananas", "ChickWeights", "ImageSegments"),
+    *("Phishing", "TrumpApproval", "WaterFlow"),
+)
 
 
 class Result(NamedTuple):
@@ -82,7 +89,23 @@ def _by_peer(results: list[Result]) -> Rows:
         yield peer, len(ran), *(_ratio([(r.ours[m], r.peers[peer][m]) for r in ran]) for m in MODES)
 
 
+def _unseen(bench: Bench) -> Rows:
+    """The data sets that come with River, and the tables of the experiment `id3`, shuffled."""
+    found = []
+    for name in UNSEEN:
+        dataset = getattr(datasets, name)()
+        found.append(Data.of(name, list(dataset), "classification" in dataset.task.lower()))
+    for name in TABLES if bench.data and (bench.data / "tables").is_dir() else ():
+        rows = table(bench.data, name)
+        random.Random(0).shuffle(rows)
+        examples = [({f"x{i}": v for i, v in enumerate(row[:-1])}, row[-1]) for row in rows]
+        found.append(Data.of(name, examples, classes=True))
+    with processes(None) as spread:
+        return _by_file(list(spread(measure, found)), "at once")
+
+
 def run(bench: Bench) -> None:
+    bench.table("benchmarks", "Unseen data", partial(_unseen, bench))
     with processes(None) as spread:
         results = list(spread(measure, bench.files()))
     if results:

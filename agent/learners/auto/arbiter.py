@@ -120,14 +120,14 @@ class Auto(Learner):
         alarmed = rule.review()
         if rule.progress.fickle >= FICKLE:  # Tracking is the network's job, and far cheaper there.
             rule.progress.fickle, self._barred = 0, 2 * self._examples + PATIENCE
+        challenges = self._eligible and rule.unit.id[1] != self._beaten
         if self._answering and not self._eligible:
             self._hand_over(False)
         elif self._answering and alarmed:
             self._asleep, self._since = False, self._examples
             self._contest["lead"] = min(self._contest["lead"][0], START)
-        elif not self._answering and self._eligible and rule.unit.id[1] != self._beaten:
-            if rule.is_ahead():
-                self._hand_over(True)
+        elif not self._answering and challenges and rule.is_ahead():
+            self._hand_over(True)
         rule.watch()
 
     def _hand_over(self, answering: bool) -> None:
