@@ -160,3 +160,17 @@ def test_late_labels_teach_it_not_to_trust_the_last_one(agent, random):
         elif row > 50:
             agent.label("c", row - 50, y[row - 50])
     assert np.mean((np.array(answers[1500:]) - y[1500:]) ** 2) < 1.25 * np.mean(level[1500:] ** 2)
+
+
+def test_a_number_that_jumps_for_good_is_followed_and_a_lone_wild_one_is_not(agent, random):
+    y = np.repeat([0.0, 1000.0], 1000) + random.normal(size=2000)
+    y[500] = -1000
+    errors = np.abs(agent.learn_many("c", random.normal(size=(2000, 2)), y).values - y)
+    assert errors[501:1000].max() < 10 and errors[1003:].max() < 50
+
+
+def test_every_weight_that_drifts_is_found():
+    for seed in range(4):
+        X, y = whole(streams.drift(seed, 12_000))
+        errors = Agent().learn_many("c", X, y).values - y
+        assert np.mean(errors[8000:] ** 2) < 1.1

@@ -8,6 +8,7 @@ from agent.learners.auto.network import (
     growth,
     head,
     history,
+    level,
     mixer,
     picture,
     recent,
@@ -120,7 +121,13 @@ class Network(Learner):
             mixer.mix(parts.far, FAR, -1, sheet, outputs)
         if judging:
             self._judge(sheet)
-        return outputs.take(parts.renaming.owns, axis=1) if classes else outputs, sheet
+        if classes:
+            return outputs.take(parts.renaming.owns, axis=1), sheet
+        if memo is None:
+            level.hold(parts.level, rows.steady, targets, outputs)
+        else:  # The last label is no longer the last row's.
+            parts.level[:] = level.new_level()
+        return outputs, sheet
 
     def _track(self, sheet: Sheet, memo: Memo | None) -> None:
         """The parts that lean on the last few labels."""

@@ -9,6 +9,7 @@ from agent.learners.auto.network.forest import Archive, Trees
 from agent.learners.auto.network.head import Head
 from agent.learners.auto.network.history import History
 from agent.learners.auto.network.kalman import Filter
+from agent.learners.auto.network.level import new_level
 from agent.learners.auto.network.mixer import Mixer
 from agent.learners.auto.network.recent import Recent
 from agent.learners.auto.network.renaming import Renaming
@@ -49,6 +50,7 @@ class Parts(NamedTuple):
     judged: Steady  # An old copy, whose errors show how each expert does far from its labels.
     near: Mixer
     far: Mixer
+    level: np.ndarray
     direct: np.ndarray  # The inputs that the filters read.
     losses: np.ndarray  # Of the first steady experts, since the last review.
     totals: np.ndarray
@@ -69,6 +71,7 @@ class Parts(NamedTuple):
             Steady.new(),
             Mixer.near(classes),
             Mixer.far(),
+            new_level(),
             np.zeros(0, np.int64),
             np.zeros(FOREST + 1),
             scalars(count=0, due=1, judged_at=0, drifted_at=0, idle=0, work=0),

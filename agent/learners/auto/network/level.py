@@ -1,0 +1,36 @@
+"""Fall back on the last label while that does far better than the blend.
+
+The experts distrust wild labels, so they are slow to follow a number that has jumped for good.
+"""
+
+import math
+
+import numpy as np
+
+from agent.kernels import kernel, scalars, settled
+
+FADE = 0.9  # Of the summed errors, which so cover about ten rows.
+DOUBTED, IGNORED = 1.25, 2.0  # The blend, if its errors are so many times the last label's.
+
+
+def new_level() -> np.ndarray:
+    return scalars(last=math.nan, own_errors=0.0, last_errors=0.0)
+
+
+@settled
+@kernel
+def hold(levels: np.ndarray, steady: np.ndarray, targets: np.ndarray, outputs: np.ndarray) -> None:
+    """Move the answers for next rows toward the last label. Then learn any targets."""
+    level = levels[0]
+    for row in range(len(outputs)):
+        blend, known = outputs[row, 0], level.last == level.last and not steady[row]
+        ratio = level.own_errors / (level.last_errors + 1e-300)
+        if known and ratio > DOUBTED:
+            outputs[row, 0] += min((ratio - DOUBTED) / (IGNORED - DOUBTED), 1) * (
+                level.last - blend
+            )
+        if len(targets):
+            if known:
+                level.own_errors = FADE * level.own_errors + abs(targets[row] - blend)
+                level.last_errors = FADE * level.last_errors + abs(targets[row] - level.last)
+            level.last = targets[row]
