@@ -12,7 +12,10 @@ import pytest
 from tests.daemons import ROOT
 
 
-@pytest.mark.parametrize("page", ["streams", "files", "command-line", "guide"])
+PAGES = ["streams", "files", "command-line", "guide", "python", "protocol", "rules", "taxonomy"]
+
+
+@pytest.mark.parametrize("page", [*PAGES, "../README"])
 def test_the_examples_run(page, run, monkeypatch):
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
     text = (ROOT / "docs" / f"{page}.md").read_text()
@@ -32,3 +35,13 @@ def test_the_examples_run(page, run, monkeypatch):
             assert result.code == 0, result.err
             if destination:
                 Path(destination).write_text(result.out)
+
+
+@pytest.mark.parametrize("path", [ROOT / "README.md", *ROOT.glob("docs/*.md")], ids=lambda p: p.stem)
+def test_links_lead_somewhere(path):
+    for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", path.read_text()):
+        target = path.parent / file if file else path
+        assert target.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text().lower(), re.MULTILINE)
+            assert anchor in [heading.replace("`", "").replace(" ", "-") for heading in headings]
