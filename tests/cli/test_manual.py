@@ -11,7 +11,6 @@ import pytest
 
 from tests.daemons import ROOT
 
-
 PAGES = ["streams", "files", "command-line", "guide", "python", "protocol", "rules", "taxonomy"]
 
 
@@ -37,7 +36,9 @@ def test_the_examples_run(page, run, monkeypatch):
                 Path(destination).write_text(result.out)
 
 
-@pytest.mark.parametrize("path", [ROOT / "README.md", *ROOT.glob("docs/*.md")], ids=lambda p: p.stem)
+@pytest.mark.parametrize(
+    "path", [ROOT / "README.md", *ROOT.glob("docs/*.md")], ids=lambda p: p.stem
+)
 def test_links_lead_somewhere(path):
     for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", path.read_text()):
         target = path.parent / file if file else path

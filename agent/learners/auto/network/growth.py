@@ -4,7 +4,7 @@ import numpy as np
 
 from agent.learners.auto.network.kalman import REGISTER, Filter
 from agent.learners.auto.network.parts import Parts
-from agent.learners.auto.network.sheet import DIRECT, FOREST, LINE, NET, NOTHING, UNITS
+from agent.learners.auto.network.sheet import CONSTANT, DIRECT, FOREST, LINE, NET, NOTHING, UNITS
 from agent.learners.auto.network.units import Layer
 from agent.learners.contract import Context
 
@@ -13,6 +13,7 @@ ROWS_PER_UNIT, ROWS_PER_NARROW_UNIT = 16, 256  # Past ON_TRUST, few inputs seldo
 ON_TRUST = 2 * FEWEST  # So many get a try before they have shown that they pay.
 PAY = 0.93  # Units pay if the steady net's squared error is below this share of the line's.
 PATIENCE, MATURE = 4, 4096  # Reviews without pay, and rows in all, before any are pruned.
+RISE, LOST = 1.5, 0.25  # The net faces a new task: its loss, over its last and over the constant's.
 WIDE = 256
 USELESS, REPLACED, REPLACE_EVERY = 0.02, 2, 1 << 14  # Useless: this share of the mean utility.
 
@@ -22,6 +23,9 @@ def review(parts: Parts, context: Context) -> Parts:
     totals, losses, units = parts.totals[0], parts.losses, parts.units
     count, paying = int(totals["count"]), losses[NET] < PAY * losses[LINE]
     leading = paying and (losses[NET] < losses[FOREST] or not parts.forested)
+    if count >= MATURE and losses[NET] > max(RISE * totals["loss"], LOST * losses[CONSTANT]):
+        parts.head.layer.soften()
+    totals["loss"] = losses[NET]
     losses[:], totals["idle"] = 0, 0 if paying else totals["idle"] + 1
     afforded = _afforded(count, sum(column.type != "level" for column in context.columns))
     utility = np.linalg.norm(parts.steady.layer.outgoing, axis=0)

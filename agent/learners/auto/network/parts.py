@@ -74,7 +74,7 @@ class Parts(NamedTuple):
             new_level(),
             np.zeros(0, np.int64),
             np.zeros(FOREST + 1),
-            scalars(count=0, due=1, judged_at=0, drifted_at=0, idle=0, work=0),
+            scalars(count=0, due=1, judged_at=0, drifted_at=0, idle=0, work=0, loss=0.0),
         )
 
     @property

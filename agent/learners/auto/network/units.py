@@ -10,6 +10,7 @@ from agent.learners.auto.network.maths import HALF, ONE, add, dot, f32, fill, so
 from agent.state import grown
 
 FIRST_LENGTH, FIRST_BIAS, BIAS_SPREAD, FIRST_MEAN = 1.5, -0.8, 0.3, 0.25
+SUPPLE, SOFTENING = 1.25, 0.9  # Past so many first lengths, a new task shrinks the weights.
 UNIT_STEP = 2.5
 NUMBER_STEP, CLASS_STEP, BIAS_STEP = 0.5, 0.9, 0.01  # Of the head.
 DIRECT_DAMPING = 600.0  # With few inputs, the head's direct weights leave the work to the units.
@@ -40,6 +41,12 @@ class Layer(NamedTuple):
     def keeping(self, units: np.ndarray) -> "Layer":
         incoming, outgoing = self.incoming.take(units, 1), self.outgoing.take(units, 1)
         return Layer(incoming, self.means[units], outgoing, self.direct)
+
+    def soften(self) -> None:
+        """Task after task pushes the weights outward, where units saturate and stop learning."""
+        if np.linalg.norm(self.incoming[1:], axis=0).mean() > SUPPLE * FIRST_LENGTH:
+            self.incoming[:] *= SOFTENING
+            self.outgoing[:] *= SOFTENING
 
     def renew(self, units: np.ndarray, seed: int) -> None:
         """Put new units here, which fire on about a quarter of the rows and have no say yet."""
