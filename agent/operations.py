@@ -75,7 +75,8 @@ def predict_many(
 def teach(graph: Graph, examples: Any) -> Generator[None, None, int]:
     if not isinstance(examples, list):
         raise AgentError("bad_request", f"examples must be a list, not {describe(examples)}")
-    good = list(itertools.takewhile(lambda e: isinstance(e, list) and len(e) == 3, examples))
+    bad = (row for row, e in enumerate(examples) if type(e) is not list or len(e) != 3)
+    good = examples[: next(bad, None)]
     names, labels = [example[0] for example in good], [example[2] for example in good]
     table = Table(len(good), [example[1] for example in good])
 

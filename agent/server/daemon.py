@@ -1,6 +1,7 @@
 """The daemon's life: bind, compile, say so, serve, and stop cleanly."""
 
 import contextlib
+import gc
 import importlib
 import os
 import signal
@@ -58,6 +59,8 @@ def stopped_by_signals(server: Server) -> contextlib.closing[Server]:
 def prepare() -> None:
     """Set up this process to serve. It logs for people on a terminal, and as JSON otherwise."""
     sys.setswitchinterval(0.001)  # So that neither learning nor the journal keeps the other long.
+    gc.freeze()  # Or each full collection walks all of Numba, and stalls every client.
+    gc.set_threshold(20_000)  # More than the lists and maps of a usual batch, which die together.
     plain = structlog.dev.ConsoleRenderer(exception_formatter=structlog.dev.plain_traceback)
     json = [structlog.processors.format_exc_info, structlog.processors.JSONRenderer()]
     structlog.configure(
