@@ -32,7 +32,7 @@ class Split(NamedTuple):
         """The paper's network: sigmoids, a tenth as many hidden as input and output units."""
         lines = sum(len(set(column) - {None}) for column in zip(*self.train, strict=True))
         shape = {"layers": [max(1, round(lines / 10))], "activation": "sigmoid", "loss": "squared"}
-        return {"learner": "backprop", "step": 2.0, "scale": False, "seed": 0, **shape, **options}
+        return {"learner": "backprop", "step": 1.0, "scale": False, "seed": 0, **shape, **options}
 
     def accuracy(self, agent: Agent) -> float:
         answers = agent.predict_many("c", [row[:-1] for row in self.test]).values

@@ -23,7 +23,8 @@ def review(parts: Parts, context: Context) -> Parts:
     totals, losses, units = parts.totals[0], parts.losses, parts.units
     count, paying = int(totals["count"]), losses[NET] < PAY * losses[LINE]
     leading = paying and (losses[NET] < losses[FOREST] or not parts.forested)
-    if count >= MATURE and losses[NET] > max(RISE * totals["loss"], LOST * losses[CONSTANT]):
+    lost = losses[NET] > max(RISE * totals["loss"], LOST * losses[CONSTANT])
+    if lost and count >= MATURE and context.kind == "class":  # A number's weights may only drift.
         parts.head.layer.soften()
     totals["loss"] = losses[NET]
     losses[:], totals["idle"] = 0, 0 if paying else totals["idle"] + 1
