@@ -119,9 +119,9 @@ def serve(
             daemon.listening(endpoints.absolute(endpoints.resolve(endpoint)), keys)
         )
         stack.enter_context(locked(state))
+        ray = stack.enter_context(cluster.joined(address))
         log.info("compiling kernels", note="the first start takes up to a minute")
         daemon.warm_up()  # Once for this machine, and not in each of its workers.
-        ray = stack.enter_context(cluster.joined(address))
         from agent.fleet.worker import TOKEN, Settings, Worker
 
         with files.reporting(f"write to {state}"):
