@@ -44,7 +44,8 @@ def examples(kind: str, count: int = ROWS) -> tuple[list[dict[str, Any]], list[A
         if row > count // 3:
             x["note"] = f"word{row % 7} and word{row % 5} are in a longer text"
         value = a + b * b + noise / 10
-        label = "rare" if row > count // 2 and value > 3 else "high" if value > 1 else "low"
+        rare = row > count // 2 and abs(value - 0.5) > 2
+        label = "rare " * rare + ("high" if value > 1 else "low")
         X.append(x)
         y.append({"number": value, "class": label, "features": None}[kind])
     return X, y

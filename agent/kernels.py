@@ -57,17 +57,19 @@ def settled(dispatcher: Function) -> Function:
     @functools.wraps(dispatcher, updated=())
     def call(*arguments: Any) -> Any:
         nonlocal compiled
+        if CHECKED:
+            return _checked(dispatcher, arguments)
         if compiled is None:
-            compiled = _only_form(dispatcher, arguments)
-        return dispatcher(*arguments) if CHECKED else compiled(*arguments)
+            compiled = dispatcher.compile(tuple(map(numba.typeof, arguments)))  # type: ignore[attr-defined]
+        return compiled(*arguments)
 
     return call  # type: ignore[return-value]
 
 
-def _only_form(dispatcher: Any, arguments: tuple[Any, ...]) -> Any:
-    compiled = dispatcher.compile(tuple(map(numba.typeof, arguments)))
-    dispatcher.disable_compile()
-    return compiled
+def _checked(dispatcher: Any, arguments: tuple[Any, ...]) -> Any:
+    result = dispatcher(*arguments)
+    assert len(dispatcher.signatures) == 1, f"{dispatcher} was called with other types"
+    return result
 
 
 def scalars(**initial: float) -> np.ndarray:

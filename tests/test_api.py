@@ -57,6 +57,14 @@ def test_every_form_of_batch_gives_the_same_answers(api):
         assert list(api.learn_many(f"c{index}", form, y)) == singly
 
 
+def test_a_bad_name_is_refused_at_its_own_row(api):
+    api.learn("c", {"a": 1.0}, 1.0)
+    for value in (2.0, "text"):
+        X = [{"a": 1.0}, {"a": 1.0}, {"a": 1.0, "": value}]
+        assert refusal("bad_request", api.predict_many, "c", X).row == 2
+        assert refusal("bad_request", api.learn_many, "c", X, [1.0] * 3).row == 2
+
+
 def test_frames_keep_their_types(api):
     start = datetime(2024, 5, 1, 23, tzinfo=UTC)
     columns = {

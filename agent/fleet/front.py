@@ -44,23 +44,26 @@ class Front:
     def wait_until_ready(self) -> None:
         while not all(self._reports):
             time.sleep(ASK_SECONDS / 2)
-            if failures := self._hear():
+            if failures := self._hear(starting=True):
                 raise AgentError("conflict", next(iter(failures.values())))
 
     def tidy(self) -> None:
-        for index, failure in self._hear().items():
+        for index, failure in self._hear(starting=False).items():
             log.error("restarting a worker", cause=failure)
             self._ray.kill(self._workers[index], no_restart=False)
 
-    def _hear(self) -> dict[int, str]:
+    def _hear(self, starting: bool) -> dict[int, str]:
         """Take the workers' answers, and ask again. Return why any have failed."""
         ray, failures = self._ray, dict[int, str]()
         if time.monotonic() < self._asked + ASK_SECONDS:
             return failures
         for answer in ray.wait([*self._questions], num_returns=len(self._questions), timeout=0)[0]:
-            index, report = self._questions.pop(answer), None
-            with contextlib.suppress(ray.exceptions.RayActorError):  # It is being restarted.
+            index = self._questions.pop(answer)
+            try:
                 report = ray.get(answer)
+            except ray.exceptions.RayError as error:  # Once it has run, Ray is restarting it.
+                cause = str(error).strip().splitlines()[-1]
+                report = f"worker {index} could not start: {cause}" if starting else None
             if isinstance(report, str):
                 failures[index], report = report, None
             if bool(report) != bool(self._reports[index]):

@@ -97,6 +97,7 @@ class Concept:
         rows, instants = self.encoder.encode(table, start, stop, learning=False)
         if not rows.size:
             self.encoder.check(table.row(start), learning=False)
+            raise AssertionError("the encoder stopped at a good row")
         if horizon:
             rows.steady[:] = horizon == "steady"
         elif instants is not None:

@@ -137,7 +137,7 @@ class Encoder:
         """Raise the error that a row deserves, if any."""
         new = 0
         for name, value in x.items():
-            known = self.inputs.get(name)
+            known = self.inputs.get(protocol.name(name, "an input's name"))
             new += self._code(name, known, value) == UNKNOWN and learning and known is None
         limits.require(len(self.inputs) + new, limits.INPUTS, "inputs to one concept")
 
@@ -187,9 +187,9 @@ class Encoder:
 
 def _type_of(name: Any, value: Any) -> str | None:
     """The type that a value gives to a new input, or None if it is missing."""
-    protocol.name(name, "an input's name")
     if value is None or value != value:
         return None
+    protocol.name(name, "an input's name")
     if type(value) is bool:
         return "boolean"
     if type(value) in (int, float):

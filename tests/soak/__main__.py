@@ -10,4 +10,6 @@ SIZES = {"kills": 200, "fuzz": 100_000, "noise": 1_000_000, "load": 20_000_000}
 for name in sys.argv[1:2] or SIZES:
     size = int(sys.argv[2]) if sys.argv[2:] else SIZES[name]
     with tempfile.TemporaryDirectory() as folder:
-        print(name, importlib.import_module(f"tests.soak.{name}").run(Path(folder), size))
+        print(
+            name, importlib.import_module(f"tests.soak.{name}").run(Path(folder), size), flush=True
+        )

@@ -59,6 +59,10 @@ class Rule(Learner):
     def applies(self) -> bool:
         return len(self.context.classes) <= 2
 
+    @property
+    def _width(self) -> int:
+        return len(self.context.classes) or 2
+
     def resize(self) -> None:
         classes, buffer = self.context.classes, self._buffer
         if not self.applies:
@@ -82,7 +86,6 @@ class Rule(Learner):
     def _adopt(self, unit: Unit) -> None:
         self.unit, lineage, buffer = unit, units.lineage([unit]), self._buffer
         self._tally = buffer.tally[0]
-        self._width = len(self.context.classes) or 2
         program = assemble(lineage, self._slots), np.zeros(len(lineage))
         self._arrays = (
             *program,
