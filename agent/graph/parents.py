@@ -8,7 +8,7 @@ import numpy as np
 from agent import limits
 from agent.graph import transfer
 from agent.graph.transfer import Trial
-from agent.graph.versions import Version
+from agent.graph.versions import Version, ancestry
 from agent.inputs.rows import Rows
 from agent.state import State
 
@@ -75,7 +75,7 @@ class Parents:
             if other.serial < concept.serial
             and other.examples >= (held[other.serial].examples + 1 if other.serial in held else 100)
             and (other.target.kind == "features" or other.metrics.skill > 0.1)
-            and other.parents.depth < transfer.DEPTH
+            and self._has_room_for(other)
             and concept.encoder.covers(other.encoder)
         ]
         renewed = [other for other in usable if other.serial in held]
@@ -86,9 +86,9 @@ class Parents:
         chosen = [*renewed, *(fresh[start:] + fresh[:start])[: transfer.CANDIDATES]]
         return [other.freeze() for other in chosen]
 
-    @property
-    def depth(self) -> int:
-        return max((version.depth for version in self.versions), default=0)
+    def _has_room_for(self, other: "Concept") -> bool:
+        staying = [version for version in self.versions if version.serial != other.serial]
+        return len(ancestry([*staying, *other.parents.versions])) < transfer.LINEAGE
 
     def _adopt(self, versions: list[Version]) -> None:
         concept, encoder = self._concept, self._concept.encoder

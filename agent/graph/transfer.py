@@ -5,13 +5,13 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from agent.graph.versions import Version
+from agent.graph.versions import Version, ancestry
 from agent.predictions import stack
 from agent.state import State
 
 CANDIDATES = 6  # In one trial, so that its cost does not grow with the graph.
 PARENTS = 3
-DEPTH = 4
+LINEAGE = 4  # Versions that one concept reads, itself or through others. Each costs a prediction.
 FIRST, LONGEST, PERIOD = 8, 256, 1 << 14  # Trials start at powers of two, then every PERIOD.
 GAIN = 0.85  # A newcomer must bring the squared error down to this share,
 EVIDENCE = 8.0  # and beat chance by this much: rows times the logarithm of the share.
@@ -66,6 +66,8 @@ class Trial:
             best = min(shares, key=shares.__getitem__)
             if shares[best] < min(GAIN, np.exp(-EVIDENCE / len(y))):
                 kept.append(best)
+        while len(ancestry(kept)) > LINEAGE:
+            kept.pop()
         return kept
 
     def export(self) -> State:

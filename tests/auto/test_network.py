@@ -7,6 +7,7 @@ import pytest
 
 import streams
 from agent import Agent
+from agent.graph.versions import ancestry
 from streams.shifted import glyphs
 
 
@@ -184,3 +185,12 @@ def test_a_new_task_shrinks_weights_that_have_grown_large(agent, random):
     before = np.abs(layer.incoming).mean()
     agent.learn_many("c", X[10_240:], X[10_240:, 2] * X[10_240:, 3] > 0)
     assert np.abs(layer.incoming).mean() < 0.95 * before
+
+
+def test_concepts_that_are_all_alike_read_few_of_one_another(agent, random):
+    for _ in range(3):
+        for index in range(10):
+            X = random.normal(size=(700, 4))
+            agent.learn_many(f"shop {index}", X, X[:, 0] * X[:, 1] + X[:, 2])
+    read = [len(ancestry(c.parents.versions)) for c in agent.core.graph.concepts.values()]
+    assert 0 < max(read) <= 4
