@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING, Any
 
-from agent.errors import AgentError
-from agent.predictions import Prediction, Predictions
+from agent.wire.errors import AgentError
+from agent.wire.predictions import Prediction, Predictions
 
 if TYPE_CHECKING:
     from agent.core import Agent

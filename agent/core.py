@@ -7,17 +7,17 @@ from typing import Any, NamedTuple
 
 import structlog
 
-from agent import protocol
-from agent.api import Api
-from agent.errors import AgentError
 from agent.graph.graph import Graph
-from agent.operations import no_fleet
-from agent.protocol import Message
-from agent.requests import Request
+from agent.graph.operations import no_fleet
 from agent.store.contents import Contents
 from agent.store.jobs import Job, finish
+from agent.store.requests import Request
 from agent.store.store import Store, unwritten
 from agent.store.writer import Commit
+from agent.wire import protocol
+from agent.wire.api import Api
+from agent.wire.errors import AgentError
+from agent.wire.protocol import Message
 
 log = structlog.get_logger()
 

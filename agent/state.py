@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 import msgpack
 import numpy as np
 
-from agent.protocol import from_array, is_array, to_array
+from agent.wire.protocol import from_array, is_array, to_array
 
 State = dict[str, Any]
 Tree = TypeVar("Tree")

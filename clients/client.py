@@ -13,11 +13,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from agent import endpoints, protocol
-from agent.api import Api
-from agent.errors import AgentError, quote
-from agent.keys import Key
-from agent.protocol import Message
+from agent.wire import endpoints, protocol
+from agent.wire.api import Api
+from agent.wire.errors import AgentError, quote
+from agent.wire.keys import Key
+from agent.wire.protocol import Message
 from clients.connection import Connection, Lost, Rebuffed
 
 WINDOW = 128  # Small requests of one batch that are in flight together, and so share commits.

@@ -8,8 +8,8 @@ import weakref
 import zmq
 from zmq.utils.monitor import recv_monitor_message
 
-from agent.errors import AgentError, quote
-from agent.keys import Key
+from agent.wire.errors import AgentError, quote
+from agent.wire.keys import Key
 
 GLANCE_MS = 50  # How long a wait lasts before it checks that the connection is still there.
 SILENCE_SECONDS = 10  # After which a machine that does not even acknowledge packets is given up.

@@ -5,7 +5,7 @@ from typing import Any, Self
 from river import base
 
 from agent import AgentError, Prediction
-from agent.api import Api
+from agent.wire.api import Api
 
 
 class _Concept(base.Estimator):

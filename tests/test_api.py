@@ -9,7 +9,8 @@ import pandas as pd
 import polars as pl
 import pytest
 
-from agent import Agent, AgentError, Prediction, batches, checks
+from agent import Agent, AgentError, Prediction, checks
+from agent.wire import batches
 
 
 def refusal(code, call, *arguments, **options):
@@ -219,7 +220,7 @@ def test_late_labels_come_in_any_order(api):
 
 
 def test_the_oldest_waiting_id_expires(monkeypatch):
-    monkeypatch.setattr("agent.limits.PENDING", 3)
+    monkeypatch.setattr("agent.wire.limits.PENDING", 3)
     agent = Agent()
     agent.define("c")
     for id in range(4):

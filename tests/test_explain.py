@@ -3,7 +3,7 @@ import pytest
 
 from agent import Agent
 from agent.graph import explain
-from agent.learners.linear import Lms
+from agent.learners.classic.linear import Lms
 
 
 def test_contributions_are_what_predict_loses_without_each_input(monkeypatch):

@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 import zmq
 
-from agent import limits
+from agent.wire import limits
 from clients import AgentError, Client
 from tests.daemons import COMMAND, ROOT, Daemon
 

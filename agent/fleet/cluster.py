@@ -8,7 +8,7 @@ import socket
 from collections.abc import Iterator
 from typing import Any
 
-from agent.errors import AgentError, quote
+from agent.wire.errors import AgentError, quote
 
 CONNECT_SECONDS = 10
 # Ray reads these as it is imported, and its processes inherit them.

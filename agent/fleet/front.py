@@ -8,17 +8,17 @@ from typing import TYPE_CHECKING, Any
 
 import structlog
 
-from agent import endpoints, files, protocol
 from agent.core import Reply
-from agent.errors import AgentError
 from agent.fleet import cluster
 from agent.fleet.places import Places
-from agent.protocol import Message
-from agent.requests import Request
 from agent.server import daemon
 from agent.server.loop import Server
 from agent.store.database import locked
 from agent.store.jobs import Job
+from agent.store.requests import Request
+from agent.wire import endpoints, files, protocol
+from agent.wire.errors import AgentError
+from agent.wire.protocol import Message
 
 if TYPE_CHECKING:
     from agent.fleet.worker import Report

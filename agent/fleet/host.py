@@ -5,13 +5,13 @@ import time
 from collections import OrderedDict
 from dataclasses import dataclass
 
-from agent import limits, protocol
 from agent.core import Core, Reply
-from agent.errors import AgentError, quote
 from agent.fleet.places import Places
-from agent.requests import Request
 from agent.store.database import holds_agent
 from agent.store.jobs import Job
+from agent.store.requests import Request
+from agent.wire import limits, protocol
+from agent.wire.errors import AgentError, quote
 
 RATE_SECONDS = 1.0  # Over which rates are measured.
 

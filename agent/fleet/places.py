@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from agent import limits
+from agent.wire import limits
 
 
 class Places(NamedTuple):

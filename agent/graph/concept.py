@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from agent import state
-from agent.errors import AgentError, quote
 from agent.graph.metrics import Metrics, score
 from agent.graph.parents import Parents
 from agent.graph.pending import Pending, Waiting
@@ -19,6 +18,7 @@ from agent.inputs.target import Target
 from agent.learners import registry
 from agent.learners.contract import Context, Learner
 from agent.state import State, grown
+from agent.wire.errors import AgentError, quote
 
 if TYPE_CHECKING:
     from agent.graph.graph import Graph

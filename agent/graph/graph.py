@@ -5,12 +5,12 @@ from collections import deque
 from collections.abc import Iterable
 from typing import Any
 
-from agent import limits, protocol
-from agent.errors import AgentError, quote, suggest
 from agent.graph.concept import Concept, Definition
 from agent.graph.versions import Version, ancestry
 from agent.learners import options, registry
 from agent.state import State
+from agent.wire import limits, protocol
+from agent.wire.errors import AgentError, quote, suggest
 
 EVENTS = 10_000  # The latest are kept.
 

@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from agent import limits
 from agent.graph import transfer
 from agent.graph.transfer import Trial
 from agent.graph.versions import Version, ancestry
 from agent.inputs.rows import Rows
 from agent.state import State
+from agent.wire import limits
 
 if TYPE_CHECKING:
     from agent.graph.concept import Concept

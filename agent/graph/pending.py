@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from agent import limits, protocol
-from agent.errors import AgentError, quote
 from agent.state import State
+from agent.wire import limits, protocol
+from agent.wire.errors import AgentError, quote
 
 Id = str | int
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from agent.graph.versions import Version, ancestry
-from agent.predictions import stack
 from agent.state import State
+from agent.wire.predictions import stack
 
 CANDIDATES = 6  # In one trial, so that its cost does not grow with the graph.
 PARENTS = 3

@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from agent import limits, protocol
-from agent.errors import AgentError, quote
 from agent.inputs import text, times
 from agent.inputs.plan import BOOLEAN, FORMS, NOTHING, NUMBER, Plan
 from agent.inputs.rows import Column, Rows
 from agent.inputs.table import NUMERIC, Table
 from agent.state import State
+from agent.wire import limits, protocol
+from agent.wire.errors import AgentError, quote
 
 LEVELS = 48  # An input's first categories get a column each. All of them get a token.
 LEVEL_COLUMNS = 1024  # Over all inputs.

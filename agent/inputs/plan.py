@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from agent import limits
 from agent.inputs import times
 from agent.kernels import kernel
+from agent.wire import limits
 
 # What a cell may hold, unless it is missing: a number, 0 or 1, or nothing at all.
 NUMBER, BOOLEAN, NOTHING = range(3)

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from agent import limits
-from agent.errors import AgentError, quote
-from agent.protocol import describe, is_array, to_array
+from agent.wire import limits
+from agent.wire.errors import AgentError, quote
+from agent.wire.protocol import describe, is_array, to_array
 
 NUMERIC = {float, int, bool, type(None)}
 SPARSE = 1 << 16  # Absent cells that one block of records may have.

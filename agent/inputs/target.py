@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from agent import limits
-from agent.errors import AgentError, quote
 from agent.inputs.encoder import out_of_range
-from agent.predictions import Label
-from agent.protocol import Message, describe, from_array
 from agent.state import State, grown
+from agent.wire import limits
+from agent.wire.errors import AgentError, quote
+from agent.wire.predictions import Label
+from agent.wire.protocol import Message, describe, from_array
 
 KINDS = ("number", "class", "features")
 _TYPE_NAMES = {str: "strings", bool: "booleans", int: "integers", float: "floats"}

@@ -10,8 +10,8 @@ import numpy as np
 from agent import state
 from agent.inputs.rows import Column, Rows
 from agent.learners.options import Option
-from agent.predictions import Label
 from agent.state import State
+from agent.wire.predictions import Label
 
 Shared = TypeVar("Shared")
 

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from agent import limits, protocol
-from agent.errors import AgentError, quote, suggest
-from agent.protocol import describe
+from agent.wire import limits, protocol
+from agent.wire.errors import AgentError, quote, suggest
+from agent.wire.protocol import describe
 
 LAYERS = 16
 

@@ -4,8 +4,8 @@ import pkgutil
 from importlib import metadata
 from typing import NamedTuple
 
-from agent.errors import AgentError, quote, suggest
 from agent.learners.contract import Learner
+from agent.wire.errors import AgentError, quote, suggest
 
 GROUP = "manylayer.learners"  # The entry points through which other packages add theirs.
 
@@ -30,37 +30,49 @@ LEARNERS = {
         stochastic=True,
     ),
     "rule": Entry("auto.rule.learner:Rule", "constructive", "rules", "grows and shrinks"),
-    "autostep": Entry("linear:Autostep", "descent", "weights, step sizes"),
-    "backprop": Entry("backprop:Backprop", "descent"),
-    "features": Entry("features:Features", "stochastic", "weights, units", stochastic=True),
-    "id3": Entry("id3:Id3", "constructive", "tests", "grows and shrinks"),
-    "idbd": Entry("linear:Idbd", "descent", "weights, step sizes"),
-    "lms": Entry("linear:Lms", "descent"),
-    "perceptron": Entry("linear:Perceptron", "Hebbian"),
-    "recurrent": Entry("recurrent:Recurrent", "genetic", stochastic=True),
-    "hebb": Entry("families.hebbian:Hebb", "Hebbian", guidance="unsupervised"),
-    "covariance": Entry("families.hebbian:Covariance", "Hebbian", guidance="unsupervised"),
-    "oja": Entry("families.hebbian:Oja", "Hebbian", guidance="unsupervised"),
-    "sanger": Entry("families.hebbian:Sanger", "Hebbian", guidance="unsupervised"),
-    "bcm": Entry("families.hebbian:Bcm", "Hebbian", "weights, thresholds", guidance="unsupervised"),
-    "instar": Entry("families.hebbian:Instar", "Hebbian", "prototypes", guidance="unsupervised"),
+    "autostep": Entry("classic.linear:Autostep", "descent", "weights, step sizes"),
+    "backprop": Entry("classic.backprop:Backprop", "descent"),
+    "features": Entry("classic.features:Features", "stochastic", "weights, units", stochastic=True),
+    "id3": Entry("classic.id3:Id3", "constructive", "tests", "grows and shrinks"),
+    "idbd": Entry("classic.linear:Idbd", "descent", "weights, step sizes"),
+    "lms": Entry("classic.linear:Lms", "descent"),
+    "perceptron": Entry("classic.linear:Perceptron", "Hebbian"),
+    "recurrent": Entry("classic.recurrent:Recurrent", "genetic", stochastic=True),
+    "hebb": Entry("classic.families.hebbian:Hebb", "Hebbian", guidance="unsupervised"),
+    "covariance": Entry("classic.families.hebbian:Covariance", "Hebbian", guidance="unsupervised"),
+    "oja": Entry("classic.families.hebbian:Oja", "Hebbian", guidance="unsupervised"),
+    "sanger": Entry("classic.families.hebbian:Sanger", "Hebbian", guidance="unsupervised"),
+    "bcm": Entry(
+        "classic.families.hebbian:Bcm", "Hebbian", "weights, thresholds", guidance="unsupervised"
+    ),
+    "instar": Entry(
+        "classic.families.hebbian:Instar", "Hebbian", "prototypes", guidance="unsupervised"
+    ),
     "competitive": Entry(
-        "families.hebbian:Competitive", "Hebbian", "prototypes", guidance="unsupervised"
+        "classic.families.hebbian:Competitive", "Hebbian", "prototypes", guidance="unsupervised"
     ),
-    "som": Entry("families.hebbian:Som", "Hebbian", "prototypes", guidance="unsupervised"),
+    "som": Entry("classic.families.hebbian:Som", "Hebbian", "prototypes", guidance="unsupervised"),
     "reward-penalty": Entry(
-        "families.reinforcement:RewardPenalty", "reinforcement", guidance="reward", stochastic=True
+        "classic.families.reinforcement:RewardPenalty",
+        "reinforcement",
+        guidance="reward",
+        stochastic=True,
     ),
-    "min-max": Entry("families.min_max:MinMax", "min-max", "boxes", "grows"),
-    "annealing": Entry("families.searches:Annealing", "stochastic", stochastic=True),
+    "min-max": Entry("classic.families.min_max:MinMax", "min-max", "boxes", "grows"),
+    "annealing": Entry("classic.families.searches:Annealing", "stochastic", stochastic=True),
     "boltzmann": Entry(
-        "families.boltzmann:Boltzmann", "stochastic", guidance="unsupervised", stochastic=True
+        "classic.families.boltzmann:Boltzmann",
+        "stochastic",
+        guidance="unsupervised",
+        stochastic=True,
     ),
-    "evolution": Entry("families.searches:Evolution", "genetic", stochastic=True),
-    "genetic": Entry("families.searches:Genetic", "genetic", stochastic=True),
-    "swarm": Entry("families.searches:Swarm", "artificial life", stochastic=True),
-    "cascade": Entry("families.cascade:Cascade", "constructive", "weights, units", "grows"),
-    "pruning": Entry("families.pruning:Pruning", "destructive", "weights, links", "shrinks"),
+    "evolution": Entry("classic.families.searches:Evolution", "genetic", stochastic=True),
+    "genetic": Entry("classic.families.searches:Genetic", "genetic", stochastic=True),
+    "swarm": Entry("classic.families.searches:Swarm", "artificial life", stochastic=True),
+    "cascade": Entry("classic.families.cascade:Cascade", "constructive", "weights, units", "grows"),
+    "pruning": Entry(
+        "classic.families.pruning:Pruning", "destructive", "weights, links", "shrinks"
+    ),
 }
 
 _added: dict[str, str] = {}

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import zmq
 
-from agent.errors import AgentError, quote
+from agent.wire.errors import AgentError, quote
 
 
 @contextlib.contextmanager

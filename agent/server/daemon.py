@@ -13,12 +13,12 @@ from pathlib import Path
 import structlog
 import zmq
 
-from agent import endpoints
 from agent.core import Agent, Core
 from agent.server.binding import bound
 from agent.server.guard import Guard
 from agent.server.loop import Server
 from agent.server.mailbox import Mailbox
+from agent.wire import endpoints
 
 log = structlog.get_logger()
 

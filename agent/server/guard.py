@@ -10,9 +10,9 @@ import structlog
 import zmq
 from zmq.auth.thread import ThreadAuthenticator
 
-from agent import keys
-from agent.errors import AgentError
-from agent.requests import Request
+from agent.store.requests import Request
+from agent.wire import keys
+from agent.wire.errors import AgentError
 
 FRESH_SECONDS = 1.0  # A key that is removed stops working this soon, on open connections too.
 

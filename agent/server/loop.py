@@ -8,14 +8,14 @@ from typing import NamedTuple
 
 import zmq
 
-from agent import protocol
 from agent.core import Reply
-from agent.errors import AgentError
-from agent.requests import Request
 from agent.server.guard import Guard
 from agent.server.mailbox import Envelope, Mailbox
 from agent.store.jobs import Job
+from agent.store.requests import Request
 from agent.store.writer import Commit
+from agent.wire import protocol
+from agent.wire.errors import AgentError
 
 QUEUE_BYTES = 256 << 20  # Past either, new requests wait in their clients' sockets.
 QUEUE_LENGTH = 16_384

@@ -4,7 +4,7 @@ from collections import deque
 
 import zmq
 
-from agent import limits
+from agent.wire import limits
 
 ENVELOPE_FRAMES = 8
 BACKLOG_BYTES = 256 << 20  # Of unread replies. Past it, the client with the most loses them.

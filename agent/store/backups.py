@@ -8,10 +8,10 @@ from typing import IO, Any
 
 import msgpack
 
-from agent import files
-from agent.errors import AgentError
-from agent.protocol import Message, describe
 from agent.store.database import FORMAT, Damage, Piece, check_format, checksum, verified
+from agent.wire import files
+from agent.wire.errors import AgentError
+from agent.wire.protocol import Message, describe
 
 CHUNK_BYTES = 1 << 20
 IN_MEMORY_BYTES = 32 << 20  # A larger backup waits in a temporary file that has no name.

@@ -5,16 +5,17 @@ import weakref
 from collections.abc import Callable, Generator, Iterator
 from typing import Any, NamedTuple
 
-from agent import limits, protocol, state
-from agent.errors import AgentError, quote
+from agent import state
 from agent.graph.concept import Concept
 from agent.graph.graph import Graph
-from agent.requests import Request
 from agent.state import State
 from agent.store import ledger
 from agent.store.backups import Spool
 from agent.store.database import Damage, Database, Piece
 from agent.store.ledger import Ledger, Receipt
+from agent.store.requests import Request
+from agent.wire import limits, protocol
+from agent.wire.errors import AgentError, quote
 
 HEAD = "head"  # The piece that lists the others.
 

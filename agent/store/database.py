@@ -8,8 +8,8 @@ import zlib
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from agent import files
-from agent.errors import AgentError
+from agent.wire import files
+from agent.wire.errors import AgentError
 
 FORMAT = 1  # Of the tables, of what the pieces hold, and of backups.
 FILE = "agent.sqlite"

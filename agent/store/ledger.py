@@ -5,9 +5,9 @@ from collections import OrderedDict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from agent import limits
-from agent.errors import AgentError
-from agent.requests import Request
+from agent.store.requests import Request
+from agent.wire import limits
+from agent.wire.errors import AgentError
 
 PREFIX = "receipt:"
 _OVERHEAD = 256  # About what keeping one reply costs beyond its bytes.

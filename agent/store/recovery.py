@@ -9,12 +9,12 @@ from typing import NamedTuple
 
 import structlog
 
-from agent.errors import AgentError
 from agent.learners import registry
-from agent.requests import Request
 from agent.store.contents import Contents
 from agent.store.database import Damage, Database
 from agent.store.jobs import finish
+from agent.store.requests import Request
+from agent.wire.errors import AgentError
 
 # These say nothing about a write or a file, so they are no reason to give up on either.
 _CIRCUMSTANCES = (MemoryError, ImportError, OSError)

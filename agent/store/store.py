@@ -10,16 +10,16 @@ from pathlib import Path
 
 import structlog
 
-from agent import protocol
-from agent.errors import AgentError
-from agent.operations import SLICE_SECONDS
-from agent.requests import Request
+from agent.graph.operations import SLICE_SECONDS
 from agent.store import backups, ledger
 from agent.store.contents import Contents
 from agent.store.database import FILE, Database, Piece, holds_agent, locked
 from agent.store.jobs import Job, finish, timed
 from agent.store.recovery import Recovered, reading, recover
+from agent.store.requests import Request
 from agent.store.writer import Commit, Writer
+from agent.wire import protocol
+from agent.wire.errors import AgentError
 
 # The journal never holds more than would take this long to replay. Where checkpoints are slow, the
 # allowance grows towards the second figure, so that they take about a fifth of the time.

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 import typer
 
-from agent.errors import suggest
+from agent.wire.errors import suggest
 from clients import Client
 from clients.cli import output
 from clients.cli.connection import connected

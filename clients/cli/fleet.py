@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from agent import endpoints
+from agent.wire import endpoints
 from clients import Client
 from clients.cli import output
 from clients.cli.connection import connected

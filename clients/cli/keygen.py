@@ -6,8 +6,8 @@ from typing import Annotated
 
 import typer
 
-from agent import endpoints
-from agent.keys import issue
+from agent.wire import endpoints
+from agent.wire.keys import issue
 from clients.cli.output import say
 
 

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 from rich.console import Console
 
-from agent import limits
+from agent.wire import limits
 from clients import AgentError, Client
 from clients.cli import markers, output, reading
 from clients.cli.connection import connected

@@ -6,7 +6,7 @@ Each word is a bookmark that counts no rows, which is stored, and forgotten, wit
 import dataclasses
 from collections.abc import Iterable
 
-from agent import limits
+from agent.wire import limits
 from clients import Client
 from clients.cli import output
 from streams.files import Spelling

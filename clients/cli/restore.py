@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from agent import endpoints
+from agent.wire import endpoints
 from clients.cli.output import count, say
 from clients.cli.serve import State
 

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from agent import endpoints
+from agent.wire import endpoints
 
 State = Annotated[
     Path | None,

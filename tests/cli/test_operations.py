@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from agent import Agent, AgentError
-from agent.keys import Key
+from agent.wire.keys import Key
 from clients import Client
 
 

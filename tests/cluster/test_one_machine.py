@@ -10,7 +10,8 @@ from pathlib import Path
 
 import pytest
 
-from agent import Agent, keys
+from agent import Agent
+from agent.wire import keys
 from clients import AgentError, Client
 from tests.cluster.nodes import fleet, placed, status, until
 from tests.daemons import COMMAND, ROOT

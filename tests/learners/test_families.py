@@ -8,8 +8,8 @@ from scipy.optimize import approx_fprime
 
 from agent import Agent, checks
 from agent.learners import registry
-from agent.learners.families import searches
-from agent.learners.families.descent import RULES, Energy, descend
+from agent.learners.classic.families import searches
+from agent.learners.classic.families.descent import RULES, Energy, descend
 from agent.learners.parts.network import TANH, Layer, Network
 from agent.learners.parts.search import hill_climb
 from agent.learners.parts.trainer import Objective

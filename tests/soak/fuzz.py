@@ -10,11 +10,12 @@ import msgpack
 import numpy as np
 import zmq
 
-from agent import Agent, checks, protocol
-from agent.errors import AgentError, Code
+from agent import Agent, checks
 from agent.learners import registry
-from agent.requests import OPERATIONS, Request
 from agent.store.jobs import finish
+from agent.store.requests import OPERATIONS, Request
+from agent.wire import protocol
+from agent.wire.errors import AgentError, Code
 from tests.daemons import Daemon
 
 CODES = set(typing.get_args(Code)) - {"storage", "unreachable", "timeout"}

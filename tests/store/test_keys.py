@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from agent import keys
+from agent.wire import keys
 from clients import AgentError, Client
 from tests.daemons import Daemon
 

@@ -7,7 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from agent import Agent, AgentError, checks, limits, protocol
+from agent import Agent, AgentError, checks
+from agent.wire import limits, protocol
 from tests.soak import fuzz
 
 VALUES = st.recursive(

@@ -9,10 +9,11 @@ from contextlib import closing
 import numpy as np
 import pytest
 
-from agent import Agent, AgentError, checks, limits
+from agent import Agent, AgentError, checks
 from agent.learners import registry
 from agent.store import store
 from agent.store.database import FILE
+from agent.wire import limits
 
 X, Y = checks.examples("number", 200)
 

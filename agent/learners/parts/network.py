@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from agent.kernels import part
+from agent.learners.parts.vectors import dot, softmax
 
 LINEAR, SIGMOID, TANH, RELU, THRESHOLD, SOFTMAX = range(6)
 ACTIVATIONS = {"tanh": TANH, "sigmoid": SIGMOID, "relu": RELU, "linear": LINEAR}
@@ -85,24 +86,15 @@ def forward(network: Network, activations: np.ndarray) -> None:
             activations[units[unit, 0] : units[unit, 1]],
             network.weights[units[unit, 2] + 1 :],
         )
-        total = network.weights[units[unit, 2]]
-        for i in range(len(x)):
-            total += weights[i] * x[i]
+        total = network.weights[units[unit, 2]] + dot(x, weights)
         activations[inputs + unit] = _activated(units[unit, 3], min(max(total, -LARGEST), LARGEST))
     if units[-1, 3] == SOFTMAX:
-        _softmax(activations[first_output(network, activations) :])
+        softmax(activations[first_output(network, activations) :], math.inf)
 
 
 @part
 def first_output(network: Network, activations: np.ndarray) -> int:
     return len(activations) - network.layers[-1, 0]
-
-
-@part
-def copy(source: np.ndarray, target: np.ndarray) -> None:
-    """Copy a vector into the start of another."""
-    for i in range(len(source)):
-        target[i] = source[i]
 
 
 @part
@@ -144,10 +136,8 @@ def nudge(
 @part
 def power(network: Network, activations: np.ndarray) -> float:
     """The squared length of what an output reads, its constant included."""
-    total, x = 1.0, activations[network.units[-1, 0] : network.units[-1, 1]]
-    for i in range(len(x)):
-        total += x[i] * x[i]
-    return total
+    x = activations[network.units[-1, 0] : network.units[-1, 1]]
+    return 1 + dot(x, x)
 
 
 @part
@@ -170,15 +160,3 @@ def _slope(activation: int, output: float) -> float:
     if activation == THRESHOLD:
         return 0.0
     return 1.0 * (output > 0) if activation == RELU else 1.0
-
-
-@part
-def _softmax(sums: np.ndarray) -> None:
-    largest, total = -LARGEST, 0.0
-    for i in range(len(sums)):
-        largest = max(largest, sums[i])
-    for i in range(len(sums)):
-        sums[i] = math.exp(sums[i] - largest)
-        total += sums[i]
-    for i in range(len(sums)):
-        sums[i] /= total

@@ -9,8 +9,8 @@ from agent import state
 from agent.inputs.rows import Rows
 from agent.learners.contract import Context, Learner
 from agent.learners.options import Option
-from agent.predictions import stack
 from agent.state import State, grown
+from agent.wire.predictions import stack
 
 NEVER = 1 << 62
 MOST_ROWS = 8192

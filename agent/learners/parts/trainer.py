@@ -11,12 +11,12 @@ from agent.learners.parts.network import (
     SOFTMAX,
     Network,
     backward,
-    copy,
     first_output,
     forward,
     nudge,
     power,
 )
+from agent.learners.parts.vectors import copy
 
 CONVERGED = 0.995  # The share of a batch that must be right (Fisher and others 1989).
 CLOSE = 0.1  # A number is right if it is this close to its goal.
@@ -94,9 +94,9 @@ def _sweep(
     activations, deltas, inputs = scratch[0], scratch[1], signals.shape[1]
     loss, wrong = 0.0, 0
     for row in range(len(signals)):
-        copy(signals[row], activations)
+        copy(activations, signals[row])
         forward(network, activations)
-        copy(activations[first_output(network, activations) :], responses[row])
+        copy(responses[row], activations[first_output(network, activations) :])
         if not len(goals):
             continue
         loss += _loss(responses[row], goals[row], network.units[-1, 3] == SOFTMAX)

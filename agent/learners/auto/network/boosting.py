@@ -11,7 +11,7 @@ import numpy as np
 
 from agent.kernels import allocating_kernel, part, settled
 from agent.learners.auto.network.forest import DEPTH, TREES, Archive, Trees
-from agent.learners.auto.network.maths import ONE, chance, clip, f32, fill, largest, sigmoid
+from agent.learners.parts.vectors import ONE, chance, clip, f32, fill, largest, sigmoid
 
 ROWS, COLUMNS, BINS = 1024, 12, 16  # Of the sample.
 LANES = 16  # The columns, made up to whole vector registers.

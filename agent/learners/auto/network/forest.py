@@ -11,9 +11,9 @@ from typing import NamedTuple
 import numpy as np
 
 from agent.kernels import kernel, part, scalars, settled
-from agent.learners.auto.network.maths import chance, f32, normalise, sigmoid
 from agent.learners.auto.network.senses import as_goal
 from agent.learners.auto.network.sheet import BOOST, HEAD, LEARN, Sheet
+from agent.learners.parts.vectors import chance, f32, normalise, sigmoid
 from agent.state import grown
 
 TREES, DEPTH = 32, 6

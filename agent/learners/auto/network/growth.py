@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from agent.learners.auto.network.kalman import REGISTER, Filter
 from agent.learners.auto.network.parts import Parts
 from agent.learners.auto.network.sheet import CONSTANT, DIRECT, FOREST, LINE, NET, NOTHING, UNITS
 from agent.learners.auto.network.units import Layer
 from agent.learners.contract import Context
+from agent.learners.parts.kalman import REGISTER, Filter
 
 FEWEST = REGISTER  # Units come and go by whole vector registers.
 ROWS_PER_UNIT, ROWS_PER_NARROW_UNIT = 16, 256  # Past ON_TRUST, few inputs seldom need more soon.

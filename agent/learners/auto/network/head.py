@@ -6,10 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from agent.kernels import kernel, part, scalars, settled
-from agent.learners.auto.network import kalman
 from agent.learners.auto.network.history import LEVEL, TREES
-from agent.learners.auto.network.kalman import Filter
-from agent.learners.auto.network.maths import add, chance, clip, copy, dot
 from agent.learners.auto.network.recent import KEPT, SLOTS, Recent
 from agent.learners.auto.network.senses import Senses, as_goal, signal
 from agent.learners.auto.network.sheet import (
@@ -24,6 +21,9 @@ from agent.learners.auto.network.sheet import (
     Sheet,
 )
 from agent.learners.auto.network.units import Activity, Layer, backward, forward
+from agent.learners.parts import kalman
+from agent.learners.parts.kalman import Filter
+from agent.learners.parts.vectors import add, chance, clip, copy, dot
 
 MOST_DRIFT, MOST_LATE_DRIFT = 0.1, 1e-6  # Quick tracking misleads when labels come late.
 REACH = 2.5  # Deviations, past which an error counts for less.

@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from agent.kernels import kernel, part, scalars, settled
-from agent.learners.auto.network.maths import clip, copy, f32
 from agent.learners.auto.network.senses import as_goal
 from agent.learners.auto.network.sheet import (
     BIAS,
@@ -24,6 +23,7 @@ from agent.learners.auto.network.sheet import (
     TOKENS,
     Sheet,
 )
+from agent.learners.parts.vectors import clip, copy, f32
 from agent.state import grown
 
 RATES = (1.0, 0.4, 0.05, 2e-4)  # Of the label's traces. The last gives the classes' shares.

@@ -10,9 +10,6 @@ from typing import NamedTuple
 import numpy as np
 
 from agent.kernels import kernel, part, scalars, settled
-from agent.learners.auto.network import kalman
-from agent.learners.auto.network.kalman import Filter
-from agent.learners.auto.network.maths import add, clip, copy, dot, f32, fill, softmax
 from agent.learners.auto.network.sheet import (
     BOOST,
     CONSTANT,
@@ -30,7 +27,10 @@ from agent.learners.auto.network.sheet import (
     TOKENS,
     Sheet,
 )
+from agent.learners.parts import kalman
+from agent.learners.parts.kalman import Filter
 from agent.learners.parts.margin import next_margin
+from agent.learners.parts.vectors import add, clip, copy, dot, f32, fill, softmax
 
 FIRST_DRIFT = 1e-6
 # Far from their labels, neighbouring rows err alike, so each tells less: its noise counts this

@@ -8,7 +8,6 @@ from agent.kernels import scalars
 from agent.learners.auto.network.forest import Archive, Trees
 from agent.learners.auto.network.head import Head
 from agent.learners.auto.network.history import History
-from agent.learners.auto.network.kalman import Filter
 from agent.learners.auto.network.level import new_level
 from agent.learners.auto.network.mixer import Mixer
 from agent.learners.auto.network.recent import Recent
@@ -27,6 +26,7 @@ from agent.learners.auto.network.sheet import (
 from agent.learners.auto.network.steady import LINE_DRIFT, Steady
 from agent.learners.auto.network.tokens import Tokens
 from agent.learners.contract import Context
+from agent.learners.parts.kalman import Filter
 
 FOREST_CLASSES = 16  # A forest's cost grows with the classes, so with more there is none.
 FIRST_SLOTS = 256 + 16  # The archive's. Powers of two would map its columns to one cache set.

@@ -6,9 +6,9 @@ import numpy as np
 
 from agent.inputs.rows import Column
 from agent.kernels import allocating_kernel, kernel, part, scalars, settled
-from agent.learners.auto.network.maths import chance, f32, fill, normalise
 from agent.learners.auto.network.senses import as_goal
 from agent.learners.auto.network.sheet import INPUTS, JUDGE, LEARN, NEIGHBOURS, STRETCH, Sheet
+from agent.learners.parts.vectors import chance, f32, fill, normalise
 from agent.state import grown
 
 KEPT = 1024

@@ -13,8 +13,8 @@ import numpy as np
 
 from agent.kernels import kernel, part, scalars, settled
 from agent.learners.auto.network.history import TABLE_CLASSES
-from agent.learners.auto.network.maths import fill, largest
 from agent.learners.auto.network.sheet import FAR, LEARN, NEAR, NET, Sheet
+from agent.learners.parts.vectors import fill, largest
 from agent.state import grown
 
 ALARM = 6.0  # Nats by which the counts must lead.

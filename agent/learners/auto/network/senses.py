@@ -6,9 +6,9 @@ import numpy as np
 
 from agent.inputs.rows import Rows
 from agent.kernels import kernel, part, settled
-from agent.learners.auto.network.maths import ZERO, chance, clip, f32
 from agent.learners.auto.network.sheet import ALL, BIAS, FAR, INPUTS, LEARN, LIMIT, NEAR, Sheet
 from agent.learners.parts.scaler import Scaler, observe, standardised, unstandardised
+from agent.learners.parts.vectors import ZERO, chance, clip, f32
 from agent.state import grown
 
 SIGNAL_LIMIT = f32(5)

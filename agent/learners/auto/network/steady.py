@@ -5,12 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from agent.kernels import kernel, settled
-from agent.learners.auto.network import kalman
 from agent.learners.auto.network.forest import Trees, add_score, interpret
-from agent.learners.auto.network.kalman import Filter
-from agent.learners.auto.network.maths import clip, dot, f32, fill
 from agent.learners.auto.network.sheet import BIAS, CONSTANT, FOREST, LEARN, LIMIT, LINE, NET, Sheet
 from agent.learners.auto.network.units import Activity, Layer, forward
+from agent.learners.parts import kalman
+from agent.learners.parts.kalman import Filter
+from agent.learners.parts.vectors import clip, dot, f32, fill
 from agent.state import grown
 
 LINE_DRIFT, LINE_REACH = 1e-9, 2.0

@@ -7,9 +7,9 @@ import numpy as np
 
 from agent.inputs.rows import Rows
 from agent.kernels import kernel, part, scalars, settled
-from agent.learners.auto.network.kalman import next_noise
-from agent.learners.auto.network.maths import clip, f32, softmax
 from agent.learners.auto.network.sheet import CONSTANT, LEARN, LINE, TOKENS, Sheet
+from agent.learners.parts.kalman import next_noise
+from agent.learners.parts.vectors import clip, f32, softmax
 
 SIZES = (1 << 13, 1 << 16, 1 << 20)
 CROWDED = 1 / 8

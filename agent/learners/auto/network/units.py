@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from agent.kernels import kernel, part, settled
-from agent.learners.auto.network.maths import HALF, ONE, add, dot, f32, fill, softmax
+from agent.learners.parts.vectors import HALF, ONE, add, dot, f32, fill, softmax
 from agent.state import grown
 
 FIRST_LENGTH, FIRST_BIAS, BIAS_SPREAD, FIRST_MEAN = 1.5, -0.8, 0.3, 0.25

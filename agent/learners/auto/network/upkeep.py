@@ -3,10 +3,11 @@
 import numpy as np
 
 from agent import state
-from agent.learners.auto.network import boosting, growth, kalman, senses, units
+from agent.learners.auto.network import boosting, growth, senses, units
 from agent.learners.auto.network.parts import Parts
 from agent.learners.auto.network.sheet import BIAS, BOOST, FOREST, INPUTS, NEIGHBOURS, STRETCH
 from agent.learners.contract import Context
+from agent.learners.parts import kalman
 
 STRETCHES = 16  # For each doubling of the rows, until they are of full length.
 FIRST_TREES, FIRST_REVIEW, REVIEW = 16, 32, 1024

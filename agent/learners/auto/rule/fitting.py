@@ -8,6 +8,7 @@ import math
 import numpy as np
 
 from agent.kernels import kernel, part
+from agent.learners.parts.vectors import dot
 
 RIDGE = 1e-4  # Keeps the weights finite where the classes can be separated.
 STEPS = 25
@@ -185,21 +186,13 @@ def rank(
     for j in range(len(z)):
         for i in range(count):
             sums[i] = curvatures[i] * z[j, i]
-        slope, whole = _dot(slopes, z[j], count), _dot(sums, z[j], count)
+        slope, whole = dot(slopes[:count], z[j]), dot(sums[:count], z[j])
         for a in range(size):
-            overlap[a] = _dot(sums, space[a], count)
+            overlap[a] = dot(sums[:count], space[a])
         _forward(system, size, overlap)
-        slope -= _dot(overlap, pull, size)
-        left = whole - _dot(overlap, overlap, size)
+        slope -= dot(overlap[:size], pull)
+        left = whole - dot(overlap[:size], overlap)
         gains[j] = BITS * slope * slope / (2 * max(left, 0.0) + 1e-6 * whole + 1e-3)
-
-
-@part
-def _dot(one: np.ndarray, other: np.ndarray, count: int) -> float:
-    total = 0.0
-    for i in range(count):
-        total += one[i] * other[i]
-    return total
 
 
 @part
@@ -220,11 +213,11 @@ def _normal_equations(
     weighted, slopes, curvatures = space[-1], space[-2], space[-3]
     for a in range(size):
         x = space[a]
-        system[-1, a] = _dot(x, slopes, count)
+        system[-1, a] = dot(x[:count], slopes)
         for i in range(count):
             weighted[i] = curvatures[i] * x[i]
         for b in range(a + 1):
-            entry = _dot(weighted, space[b], count)
+            entry = dot(weighted[:count], space[b])
             for c in range(b):
                 entry -= system[a, c] * system[b, c]
             system[a, b] = entry / system[b, b] if b < a else math.sqrt(max(entry, 0.0) + ridge)

@@ -7,7 +7,7 @@ import numpy as np
 from agent.inputs.rows import Column
 from agent.kernels import kernel, part
 from agent.learners.auto.rule.units import Unit
-from agent.limits import MAGNITUDE
+from agent.wire.limits import MAGNITUDE
 
 ADD_INPUT, ADD_UNIT, END_SUM, END_THRESHOLD = range(4)
 STEP = np.dtype([("action", "i4"), ("index", "i4"), ("weight", "f8")], align=True)

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import zmq
 
-from agent import files
-from agent.errors import AgentError, quote
+from agent.wire import files
+from agent.wire.errors import AgentError, quote
 
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.@-]{0,63}")
 _Z85_KEY = re.compile(r"[0-9a-zA-Z.\-:+=^!/*?&<>()\[\]{}@%$#]{40}")

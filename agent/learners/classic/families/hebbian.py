@@ -10,13 +10,13 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from agent import limits
 from agent.kernels import kernel, part, scalars
-from agent.learners.auto.network.maths import fill, largest, softmax
+from agent.learners.classic.families.layer import Unsupervised, unit_count
 from agent.learners.contract import Context
-from agent.learners.families.layer import Unsupervised, add, dot, unit_count
 from agent.learners.options import Option
+from agent.learners.parts.vectors import add, dot, fill, largest, softmax
 from agent.state import grown
+from agent.wire import limits
 
 # Gates: y; y - its mean; y (y - t) / t with t the mean of y^2; y / the winner's y; 1 for the winner
 # alone; and a bell around the winner's place on a grid.

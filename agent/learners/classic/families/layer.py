@@ -5,12 +5,11 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from agent import limits
-from agent.kernels import part
 from agent.learners.contract import Context, Edge, Node
 from agent.learners.options import Option
 from agent.learners.parts.paced import SEED
 from agent.learners.parts.scaled import Scaled
+from agent.wire import limits
 
 
 def unit_count(default: int) -> Option:
@@ -40,17 +39,3 @@ class Unsupervised(Scaled):
         own = Node(self.context.node, self.context.name, "concept", {"size": len(self.weights)})
         largest = (max(weights, key=abs) for weights in self.weights.T.tolist())
         return [own, *(Edge(c, own.id, w) for c, w in zip(self.columns, largest, strict=True))]
-
-
-@part
-def add(vector: np.ndarray, amount: float, addend: np.ndarray) -> None:
-    for i in range(len(vector)):
-        vector[i] += amount * addend[i]
-
-
-@part
-def dot(a: np.ndarray, b: np.ndarray) -> float:
-    total = 0.0
-    for i in range(len(a)):
-        total += a[i] * b[i]
-    return total

@@ -6,12 +6,12 @@ from typing import Any, ClassVar
 import numpy as np
 
 from agent.kernels import kernel
-from agent.learners.auto.network.maths import chance
 from agent.learners.contract import Context
 from agent.learners.options import Option
-from agent.learners.parts.network import SOFTMAX, Layer, Network, copy, forward, nudge
+from agent.learners.parts.network import SOFTMAX, Layer, Network, forward, nudge
 from agent.learners.parts.networked import Networked
 from agent.learners.parts.paced import SEED
+from agent.learners.parts.vectors import chance, copy
 
 
 class RewardPenalty(Networked):
@@ -54,10 +54,10 @@ def _run(
 ) -> None:
     """w += step (a - p) x if the action a was right, and else penalty step (not a - p) x."""
     for row in range(len(signals)):
-        copy(signals[row], activations)
+        copy(activations, signals[row])
         forward(network, activations)
         p = responses[row]
-        copy(activations[signals.shape[1] :], p)
+        copy(p, activations[signals.shape[1] :])
         if not len(goals) or len(p) == 1:
             continue
         action, left = 0, chance(examples + row, seed)

@@ -9,10 +9,11 @@ import numpy as np
 from agent.kernels import kernel
 from agent.learners.contract import Context, Node
 from agent.learners.options import Option
-from agent.learners.parts.network import TANH, Layer, Network, copy, first_output, forward
+from agent.learners.parts.network import TANH, Layer, Network, first_output, forward
 from agent.learners.parts.networked import Networked
 from agent.learners.parts.paced import EVERY, SEED, kept_rows
 from agent.learners.parts.search import hill_climb
+from agent.learners.parts.vectors import copy
 
 SPREAD = 0.5  # The standard deviation of new weights.
 MARGIN = 0.1  # By which the right output should beat the best other.
@@ -183,16 +184,16 @@ def _run(
         len(memory) + signals.shape[1],
         0.0,
     )
-    copy(memory, activations)
+    copy(activations, memory)
     for row in range(len(signals)):
-        copy(signals[row], activations[len(memory) :])
+        copy(activations[len(memory) :], signals[row])
         forward(network, activations)
         outputs, rival = activations[first_output(network, activations) :], -1.0
         for output in range(len(outputs)):
             responses[row, output] = outputs[output]
             rival = max(rival, outputs[output]) if output != labels[row] else rival
         if advance:
-            copy(activations[hidden : hidden + len(memory)], activations)
+            copy(activations, activations[hidden : hidden + len(memory)])
         if labels[row] >= 0:
             cost += max(0.0, MARGIN - outputs[labels[row]] + rival) ** 2
             if cost > bound:

@@ -1,6 +1,6 @@
 """What the agent accepts at most. Past one of these, a request is refused with the code `limit`."""
 
-from agent.errors import AgentError
+from agent.wire.errors import AgentError
 
 MESSAGE_BYTES = 16 << 20
 ANSWERS = 1 << 24  # The rows of one request, times the outputs of each.

@@ -13,7 +13,6 @@ from agent.learners.parts.network import (
     Layer,
     Network,
     backward,
-    copy,
     first_output,
     forward,
     nudge,
@@ -21,6 +20,7 @@ from agent.learners.parts.network import (
 )
 from agent.learners.parts.networked import ROUND, Networked
 from agent.learners.parts.paced import SEED
+from agent.learners.parts.vectors import copy
 
 THRESHOLD = 0.67  # Standard deviations that a new unit's sum exceeds a quarter of the time.
 SHARPNESS = 4.0  # The standard deviation of a new unit's sum. Only soft units feel it.
@@ -115,9 +115,9 @@ def _run(
     """Unsupervised: a bias follows 0.2 - its feature, and all weights 0.2 - the mean feature."""
     activations, deltas, inputs = scratch[0], scratch[1], signals.shape[1]
     for row in range(len(signals)):
-        copy(signals[row], activations)
+        copy(activations, signals[row])
         forward(network, activations)
-        copy(activations[first_output(network, activations) :], responses[row])
+        copy(responses[row], activations[first_output(network, activations) :])
         if not len(goals):
             continue
         backward(network, activations, goals[row], deltas, modified)

@@ -12,8 +12,8 @@ from typing import Any
 import msgpack
 import numpy as np
 
-from agent import limits
-from agent.errors import AgentError, quote
+from agent.wire import limits
+from agent.wire.errors import AgentError, quote
 
 VERSION = 1
 Message = dict[str, Any]

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from agent.errors import AgentError
-from agent.protocol import Message, Packed, from_array, pack_value, packer, unpackable
+from agent.wire.errors import AgentError
+from agent.wire.protocol import Message, Packed, from_array, pack_value, packer, unpackable
 
 ROWS = 4096  # Enough to hide a round trip, and few enough that other writers soon get their turn.
 BYTES = 1 << 20

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from agent.learners.families.refitted import Refitted, refit_options
+from agent.learners.classic.families.refitted import Refitted, refit_options
 from agent.learners.options import Option, Sizes
 from agent.learners.parts.network import TANH, Layer, Network
 from agent.learners.parts.trainer import Objective

@@ -5,12 +5,12 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from agent import limits
 from agent.kernels import kernel, part
 from agent.learners.contract import Context, Edge, Node
 from agent.learners.options import Option
 from agent.learners.parts.scaled import Scaled
 from agent.state import grown
+from agent.wire import limits
 
 PERCEPTRON, LMS, IDBD, AUTOSTEP = range(4)
 NORMALISER_MEMORY = 10_000  # Autostep's published value.

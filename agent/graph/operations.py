@@ -10,15 +10,15 @@ from typing import Any
 
 import numpy as np
 
-from agent import limits, protocol
-from agent.errors import AgentError
 from agent.graph import explain as explaining
 from agent.graph import snapshot as drawing
 from agent.graph.graph import Graph
 from agent.inputs.table import Table, column, named
 from agent.inputs.target import KINDS, Target
-from agent.predictions import stack
-from agent.protocol import Message, describe
+from agent.wire import limits, protocol
+from agent.wire.errors import AgentError
+from agent.wire.predictions import stack
+from agent.wire.protocol import Message, describe
 
 SLICE_SECONDS = 0.002  # The clock decides only where a batch pauses, never what is learned.
 

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from agent.learners.classic.families.refitted import Refitted, refit_options
 from agent.learners.contract import Context, Node
-from agent.learners.families.refitted import Refitted, refit_options
 from agent.learners.options import Option
 from agent.learners.parts.network import TANH, Layer, Network
 from agent.learners.parts.trainer import Objective

@@ -5,7 +5,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from agent.learners.families.refitted import Refitted, refit_options
+from agent.learners.classic.families.refitted import Refitted, refit_options
 from agent.learners.options import Option, Sizes
 from agent.learners.parts.network import TANH, Layer
 from agent.learners.parts.search import Cost, Search, hill_climb

@@ -1,4 +1,4 @@
-"""Small arithmetic that the network's kernels share. Long loops run in float32."""
+"""Small arithmetic that kernels share. Each runs in the precision of its arrays."""
 
 import math
 from typing import Any
@@ -9,10 +9,12 @@ from agent.kernels import part
 
 f32 = np.float32
 ZERO, HALF, ONE = f32(0), f32(0.5), f32(1)
+SPAN = 30.0  # Nats. Products of smaller probabilities are subnormal in float32, and slow.
 
 
 @part
 def dot(a: np.ndarray, b: np.ndarray) -> Any:
+    """Over the length of `a`."""
     total = ZERO
     for i in range(len(a)):
         total += a[i] * b[i]
@@ -22,7 +24,7 @@ def dot(a: np.ndarray, b: np.ndarray) -> Any:
 @part
 def add(total: np.ndarray, factor: float, addend: np.ndarray) -> None:
     """total += factor * addend."""
-    weight = f32(factor)
+    weight = total.dtype.type(factor)
     for i in range(len(total)):
         total[i] += weight * addend[i]
 
@@ -35,7 +37,8 @@ def fill(array: np.ndarray, value: Any) -> None:
 
 @part
 def copy(array: np.ndarray, source: np.ndarray) -> None:
-    for i in range(len(array)):
+    """array[:] = source, as far as both reach."""
+    for i in range(min(len(array), len(source))):
         array[i] = source[i]
 
 
@@ -60,11 +63,11 @@ def largest(values: np.ndarray) -> int:
 
 
 @part
-def softmax(scores: np.ndarray) -> None:
-    """Turn scores into probabilities, in place."""
+def softmax(scores: np.ndarray, span: float = SPAN) -> None:
+    """Turn scores into probabilities, in place. None counts as over `span` below the highest."""
     top, total = scores[largest(scores)], 0.0
     for i in range(len(scores)):
-        scores[i] = math.exp(max(scores[i] - top, -30.0))
+        scores[i] = math.exp(max(scores[i] - top, -span))
         total += scores[i]
     normalise(scores, total)
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from agent.protocol import Message, is_array, to_array
+from agent.wire.protocol import Message, is_array, to_array
 
 Label = str | bool | int | float
 

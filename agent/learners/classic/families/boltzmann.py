@@ -7,11 +7,10 @@ from typing import Any, ClassVar
 import numpy as np
 
 from agent.kernels import kernel, part
-from agent.learners.auto.network.maths import chance
+from agent.learners.classic.families.layer import Unsupervised, unit_count
 from agent.learners.contract import Context
-from agent.learners.families.layer import Unsupervised, add, dot, unit_count
 from agent.learners.options import Option
-from agent.learners.parts.network import copy
+from agent.learners.parts.vectors import add, chance, copy, dot
 from agent.state import grown
 
 
@@ -65,7 +64,7 @@ def _run(
         if not learning:
             continue
         step = max(least_step, 2 / math.sqrt(examples + row + 100))
-        copy(visible_biases, dream)
+        copy(dream, visible_biases)
         for unit in range(len(h)):
             add(dream, 1.0 * (chance(salt, unit) < h[unit]), weights[unit])
         for i in range(len(v)):

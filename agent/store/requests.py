@@ -5,10 +5,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from agent import limits, operations, protocol
-from agent.errors import AgentError, quote, suggest
-from agent.protocol import Message, describe
+from agent.graph import operations
 from agent.store import operations as store_operations
+from agent.wire import limits, protocol
+from agent.wire.errors import AgentError, quote, suggest
+from agent.wire.protocol import Message, describe
 
 _BOOKMARKED = ("learn", "learn_many", "label")
 _IDENTITY = ("client", "seq", "after", "oldest", "retry")

@@ -7,10 +7,10 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, Self
 
-from agent import batches, files
-from agent.errors import AgentError
-from agent.predictions import Prediction, Predictions
-from agent.protocol import Message
+from agent.wire import batches, files
+from agent.wire.errors import AgentError
+from agent.wire.predictions import Prediction, Predictions
+from agent.wire.protocol import Message
 
 
 class Api(ABC):

@@ -6,8 +6,8 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from agent.learners.classic.families.descent import DESCENTS, descend
 from agent.learners.contract import Context, Node
-from agent.learners.families.descent import DESCENTS, descend
 from agent.learners.options import Option, Sizes, Wiring
 from agent.learners.parts.network import ACTIVATIONS, LINEAR, SIGMOID, SOFTMAX, Layer, Network
 from agent.learners.parts.networked import ROUND, Networked

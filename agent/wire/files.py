@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from agent.errors import AgentError
+from agent.wire.errors import AgentError
 
 
 @contextlib.contextmanager

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from agent.kernels import part, scalars
-from agent.learners.auto.network.maths import ONE, ZERO, add, dot, f32, fill
+from agent.learners.parts.vectors import ONE, ZERO, add, dot, f32, fill
 from agent.state import grown
 
 # The step of log q starts large, to find the weights that drift, and shrinks to let them settle.

@@ -1,0 +1,1 @@
+"""The papers' learners, and the taxonomy's families."""
