@@ -21,6 +21,7 @@ class Graph:
         self.versions = weakref.WeakValueDictionary[str, Version]()  # They live while cited.
         self.commons: dict[type, Any] = {}  # What learners share with one another.
         self.events: deque[State] = deque(maxlen=EVENTS)
+        self.replaying = False  # A journalled write passes checks that are newer than it.
         self._serial = 0
 
     def get(self, name: Any) -> Concept:

@@ -9,6 +9,7 @@ from typing import Any, Self
 
 from agent.wire import batches, files
 from agent.wire.errors import AgentError
+from agent.wire.examples import Piece, of_examples
 from agent.wire.predictions import Prediction, Predictions
 from agent.wire.protocol import Message
 
@@ -87,7 +88,7 @@ class Api(ABC):
 
     def teach(self, examples: Iterable[tuple[str, Any, Any]]) -> int:
         """Learn any iterable of (concept, x, y) in order, and return their count."""
-        return sum(self._ask_each("teach", batches.of_examples(examples)))
+        return sum(self._ask_each("teach", of_examples(examples)))
 
     def snapshot(self) -> dict[str, Any]:
         """The layer graph, as nodes and edges."""
@@ -124,7 +125,7 @@ class Api(ABC):
     def _ask(self, op: str, **fields: Any) -> Any:
         return self.call({"op": op, **fields})
 
-    def _ask_each(self, op: str, pieces: Iterable[batches.Piece], **fields: Any) -> Iterator[Any]:
+    def _ask_each(self, op: str, pieces: Iterable[Piece], **fields: Any) -> Iterator[Any]:
         """Ask for each piece of a batch. A refusal's row counts from the batch's start."""
         sizes: deque[int] = deque()
 
@@ -144,7 +145,7 @@ class Api(ABC):
             raise
 
 
-def _bookmarked(pieces: Iterable[batches.Piece], name: str, row: int) -> Iterator[batches.Piece]:
+def _bookmarked(pieces: Iterable[Piece], name: str, row: int) -> Iterator[Piece]:
     for size, piece in pieces:
         yield size, {**piece, "bookmark": [name, row]}
         row += size

@@ -1,24 +1,13 @@
 """Cut a user's batch, however long, into pieces that each fit a request."""
 
-import time
 from collections.abc import Iterable, Iterator, Mapping, Sized
 from typing import Any
 
 import numpy as np
 
 from agent.wire.errors import AgentError
-from agent.wire.protocol import Message, Packed, from_array, pack_value, packer, unpackable
-
-ROWS = 4096  # Enough to hide a round trip, and few enough that other writers soon get their turn.
-BYTES = 1 << 20
-PATIENCE = 0.1  # Seconds after which examples from a slow source go without a full piece.
-
-Piece = tuple[int, Message]  # Its number of rows, and its fields.
-
-
-def of_examples(examples: Iterable[Any]) -> Iterator[Piece]:
-    for size, piece in _packed(examples):
-        yield size, {"examples": piece}
+from agent.wire.examples import BYTES, ROWS, Piece, packed_rows
+from agent.wire.protocol import Packed, from_array, pack_value
 
 
 def of_table(X: Any, y: Any = None) -> Iterator[Piece]:
@@ -55,7 +44,7 @@ def _table(X: Any) -> tuple[int, Iterable[tuple[int, Any]]]:
         blocks = (X[start : start + step] for start in range(0, len(X), step))
         return len(X), ((len(block), from_array(block)) for block in blocks)
     rows = _column(X, "X")
-    return len(rows), _packed(rows)
+    return len(rows), packed_rows(rows)
 
 
 def _column_pieces(columns: dict[Any, Any], count: int) -> Iterator[tuple[int, Any]]:
@@ -90,25 +79,3 @@ def _is_numeric(values: Any) -> bool:
 
 def _encoded(values: Any) -> Any:
     return from_array(values) if isinstance(values, np.ndarray) else values
-
-
-def _packed(rows: Iterable[Any]) -> Iterator[tuple[int, Packed]]:
-    """Encode each row as it comes, since a source may reuse one dict for all its rows."""
-    items: list[bytes] = []
-    size, deadline, pack = 0, time.monotonic() + PATIENCE, packer()
-    try:
-        for index, row in enumerate(rows):
-            try:
-                items.append(pack(row))
-            except (ValueError, TypeError) as error:
-                raise unpackable(error).at(index) from None
-            size += len(items[-1])
-            if len(items) == ROWS or size > BYTES or time.monotonic() > deadline:
-                yield len(items), Packed.list(items)
-                items, size, deadline = [], 0, time.monotonic() + PATIENCE
-    except Exception:  # The rows before a failure of their source are still learned.
-        if items:
-            yield len(items), Packed.list(items)
-        raise
-    if items:
-        yield len(items), Packed.list(items)
