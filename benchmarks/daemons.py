@@ -14,9 +14,9 @@ from typing import Any
 import msgpack
 import zmq
 
+from benchmarks.isolation import require_isolation
+from benchmarks.process import Daemon
 from clients import Client
-from tests.daemons import Daemon
-from tests.isolation import require_isolation
 
 WABBIT_PORT = 26542
 

@@ -8,11 +8,11 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import streams
+from benchmarks import nodes
 from benchmarks.bench import Bench, Rows, figure, seconds
 from benchmarks.daemons import forget_all, serving
 from benchmarks.data import Data
 from clients import Client
-from tests.cluster import nodes
 
 
 def _rate(data: Data, clients: list[Client]) -> float:

@@ -13,8 +13,8 @@ import streams
 from agent.learners import registry
 from benchmarks.bench import Bench, Rows, figure, seconds
 from benchmarks.daemons import forget_all, serving
+from benchmarks.process import Daemon
 from clients import Client
-from tests.daemons import Daemon
 
 ROWS, CONCEPTS = 5000, 1000
 random = np.random.default_rng(0)

@@ -21,8 +21,8 @@ from benchmarks import peers
 from benchmarks.bench import Bench, Rows, figure, seconds
 from benchmarks.daemons import echo, forget_all, serving, wabbit
 from benchmarks.data import Data
+from benchmarks.process import COMMAND, ROOT, Daemon
 from clients import Client
-from tests.daemons import COMMAND, ROOT, Daemon
 
 EXAMPLES, QUESTIONS, FILE_BYTES = 200_000, 5000, 10**9
 

@@ -1,7 +1,7 @@
 import pytest
 
-from tests.cluster import nodes
-from tests.isolation import require_isolation
+from benchmarks import nodes
+from benchmarks.isolation import require_isolation
 
 require_isolation()
 

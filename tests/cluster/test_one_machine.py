@@ -12,8 +12,8 @@ import pytest
 
 from agent import Agent
 from agent.wire import keys
+from benchmarks.nodes import fleet, placed, status, until
 from clients import AgentError, Client
-from tests.cluster.nodes import fleet, placed, status, until
 from tests.daemons import COMMAND, ROOT
 
 

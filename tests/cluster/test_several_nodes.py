@@ -7,8 +7,8 @@ import pytest
 
 import streams
 from agent import Agent
+from benchmarks.nodes import doomed, fleet, status, until
 from clients import AgentError, Client
-from tests.cluster.nodes import doomed, fleet, status, until
 from tests.daemons import COMMAND, ROOT
 
 

@@ -5,9 +5,9 @@ import os
 import time
 from unittest import mock
 
+from benchmarks.isolation import require_isolation
+from benchmarks.process import Daemon
 from clients import Client
-from tests.daemons import Daemon
-from tests.isolation import require_isolation
 
 
 @contextlib.contextmanager
