@@ -4,25 +4,19 @@ Kernels release the GIL and allocate nothing, which frees them from counting ref
 arrays of their state. Fast-math stops short of the flags that would break checks for NaN.
 """
 
-import contextlib
 import functools
-import hashlib
-import importlib.util
-import re
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
 import numba.extending
 import numpy as np
-import platformdirs
+
+from agent import cache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _OPTIONS = {"fastmath": {"reassoc", "contract", "arcp", "nsz"}, "error_model": "numpy"}
-_IMPORT = re.compile(r"^from (agent[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
-_ROOT = Path(__file__).parent.parent
 
 CHECKED = False  # Whether settled kernels refuse arguments of other types.
 
@@ -33,6 +27,7 @@ def part(function: Function) -> Function:
     It is always inlined. Otherwise a fresh kernel and a cached one would call copies that were
     optimised differently, and round differently, and a journal would not replay bit for bit.
     """
+    cache.source(function.__module__)  # Now, while the file is what was imported.
     return numba.extending.register_jitable(_nrt=False, forceinline=True, **_OPTIONS)(function)
 
 
@@ -79,30 +74,5 @@ def scalars(**initial: float) -> np.ndarray:
 
 
 def _cached(dispatcher: Any) -> Any:
-    """Cache in a folder named after the sources, since Numba misses changes in imported files."""
-    default, numba.config.CACHE_DIR = numba.config.CACHE_DIR, _folder(dispatcher.__module__)
-    with contextlib.suppress(RuntimeError):  # No folder can be written: compile at each start.
-        dispatcher.enable_caching()
-    numba.config.CACHE_DIR = default
+    dispatcher._cache = cache.Cache(dispatcher.py_func)
     return dispatcher
-
-
-@functools.cache
-def _folder(module: str) -> str:
-    spec = importlib.util.find_spec(module)
-    assert spec and spec.origin
-    paths = [Path(spec.origin)]
-    for path in paths:
-        paths += [found for found in _imports(path) if found not in paths]
-    digest = hashlib.sha256(b"".join(path.read_bytes() for path in paths)).hexdigest()
-    return str(platformdirs.user_cache_path("manylayer") / "kernels" / digest[:16])
-
-
-@functools.cache
-def _imports(path: Path) -> list[Path]:
-    """The agent's files that a source file imports."""
-    found = []
-    for package, names in _IMPORT.findall(path.read_text(encoding="utf-8")):
-        stem = _ROOT / package.replace(".", "/")
-        found += [stem.with_suffix(".py"), *(stem / f"{n}.py" for n in re.findall(r"\w+", names))]
-    return [candidate for candidate in found if candidate.is_file()]

@@ -3,6 +3,7 @@
 import contextlib
 import gc
 import importlib
+import logging
 import os
 import signal
 import sys
@@ -61,6 +62,7 @@ def prepare() -> None:
     sys.setswitchinterval(0.001)  # So that neither learning nor the journal keeps the other long.
     gc.freeze()  # Or each full collection walks all of Numba, and stalls every client.
     gc.set_threshold(20_000)  # More than the lists and maps of a usual batch, which die together.
+    logging.getLogger("manylayer").disabled = True  # That is for an agent in a user's process.
     plain = structlog.dev.ConsoleRenderer(exception_formatter=structlog.dev.plain_traceback)
     json = [structlog.processors.format_exc_info, structlog.processors.JSONRenderer()]
     structlog.configure(

@@ -8,6 +8,8 @@ from pathlib import Path
 
 from agent.wire.errors import AgentError
 
+_DESCRIPTORS = Path("/proc/self/fd")
+
 
 @contextlib.contextmanager
 def reporting(action: str) -> Iterator[None]:
@@ -25,19 +27,42 @@ def refuse_existing(path: Path) -> None:
 
 @contextlib.contextmanager
 def new(path: Path) -> Iterator[Path]:
-    """Give a draft to fill. If the block succeeds, the draft is on disk under the name `path`."""
+    """Give a draft to fill. If the block succeeds, the draft is on disk under the name `path`.
+
+    Where the system allows, the draft has no name, so that not even `kill -9` leaves it behind.
+    """
     refuse_existing(path)
-    with reporting(f"write {path}"):
-        descriptor, draft = tempfile.mkstemp(prefix=f".{path.name}.", dir=path.parent)
-        try:
-            yield Path(draft)
-            os.fsync(descriptor)
-            refuse_existing(path)
-            Path(draft).rename(path)
-            sync(path.parent)
-        finally:
-            os.close(descriptor)
-            Path(draft).unlink(missing_ok=True)
+    with reporting(f"write {path}"), contextlib.ExitStack() as stack:
+        if (descriptor := _unnamed(path.parent)) is not None:
+            draft = _DESCRIPTORS / str(descriptor)
+        else:
+            descriptor, name = tempfile.mkstemp(".partial", f"{path.name}.", path.parent)
+            stack.callback((draft := Path(name)).unlink, missing_ok=True)
+        stack.callback(os.close, descriptor)
+        yield draft
+        publish(draft, path)
+
+
+def _unnamed(folder: Path) -> int | None:
+    with contextlib.suppress(AttributeError, OSError):  # Only Linux has them, and not on NFS.
+        if _DESCRIPTORS.is_dir():
+            return os.open(folder, os.O_TMPFILE | os.O_WRONLY, 0o600)
+    return None
+
+
+def publish(draft: Path, path: Path) -> None:
+    """Put a draft on disk under its name. After an error, no file has that name."""
+    sync(draft)
+    refuse_existing(path)
+    if draft.parent == _DESCRIPTORS:
+        os.link(draft, path, src_dir_fd=0)  # Only with some descriptor does it follow the link.
+    else:
+        draft.rename(path)
+    try:
+        sync(path.parent)
+    except OSError:
+        path.unlink()
+        raise
 
 
 def make_folder(folder: Path) -> None:
@@ -47,9 +72,9 @@ def make_folder(folder: Path) -> None:
         sync(folder.parent)
 
 
-def sync(folder: Path) -> None:
-    """Put a folder's list of names on disk."""
-    descriptor = os.open(folder, os.O_RDONLY)
+def sync(path: Path) -> None:
+    """Put a file, or a folder's list of names, on disk."""
+    descriptor = os.open(path, os.O_RDONLY)
     try:
         os.fsync(descriptor)
     finally:
