@@ -12,7 +12,7 @@ from agent.graph.operations import no_fleet
 from agent.store.contents import Contents
 from agent.store.jobs import Job, finish
 from agent.store.requests import Request
-from agent.store.store import Store, unwritten
+from agent.store.store import Store, uncommitted
 from agent.store.writer import Commit
 from agent.wire import protocol
 from agent.wire.api import Api
@@ -29,7 +29,7 @@ class Reply(NamedTuple):
     def final(self) -> bytes:
         """Wait for the commit, and give what the client must be told."""
         failure = self.commit and self.commit.exception()
-        return protocol.failure(unwritten(failure)) if failure else self.body
+        return protocol.failure(uncommitted(failure)) if failure else self.body
 
 
 class Core:

@@ -13,7 +13,7 @@ from agent.fleet import cluster
 from agent.fleet.places import Places
 from agent.server import daemon
 from agent.server.loop import Server
-from agent.store.database import locked
+from agent.store.folder import locked
 from agent.store.jobs import Job
 from agent.store.requests import Request
 from agent.wire import endpoints, files, protocol

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from agent.core import Core, Reply
 from agent.fleet.places import Places
-from agent.store.database import holds_agent
+from agent.store.folder import is_new
 from agent.store.jobs import Job
 from agent.store.requests import Request
 from agent.wire import limits, protocol
@@ -53,7 +53,7 @@ class Host:
             message = f"this worker does not host the agent {quote(name)}"
             raise AgentError("conflict", f"{message}; ask the fleet's own endpoint to locate it")
         folder = self._places.folder(name)
-        if not (create or holds_agent(folder)):
+        if not create and is_new(folder):
             return None
         if len(self._guests) >= limits.LOADED_AGENTS:
             self._unload_one(time.monotonic())

@@ -13,7 +13,7 @@ from agent.fleet.host import Host
 from agent.fleet.places import Places
 from agent.server import daemon
 from agent.server.loop import Server
-from agent.store.database import locked
+from agent.store.folder import locked
 from agent.wire.errors import AgentError
 
 TOKEN = "token"  # A file by which a worker knows that it sees the front's state folder.

@@ -75,6 +75,9 @@ class Graph:
         concept = self.concepts.pop(self.get(name).name)
         if concept.learner:
             concept.learner.retire()
+        for event in self.events:
+            if event["concept"] == name:
+                event.pop("rule", None)  # It may quote the concept's values.
         concept.report("forgotten")
 
     def report(self, type: str, concept: str, **details: Any) -> None:

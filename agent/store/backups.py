@@ -53,12 +53,12 @@ class Spool:
         return data
 
 
-def read(file: IO[bytes], path: Path) -> Iterator[Piece]:
-    """Check the header now, and each piece as it is taken. The head shows if any are missing."""
+def read(file: IO[bytes], path: Path) -> tuple[int, Iterator[Piece]]:
+    """The format, and the pieces, each checked as it is taken. The head shows if any is missing."""
     if file.read(len(_SIGNATURE)) != _SIGNATURE:
         raise AgentError("bad_request", f"{path} is not a file that `manylayer backup` wrote")
     values = msgpack.Unpacker(file, max_buffer_size=1 << 30, max_array_len=3)
     if type(found := next(values, None)) is not int:
         raise Damage("it has no format")
     check_format(found, path)
-    return ((key, verified(key, *stored)) for key, *stored in values)
+    return found, ((key, verified(key, *stored)) for key, *stored in values)

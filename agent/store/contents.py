@@ -11,7 +11,7 @@ from agent.graph.graph import Graph
 from agent.state import State
 from agent.store import ledger
 from agent.store.backups import Spool
-from agent.store.database import Damage, Database, Piece
+from agent.store.database import FORMAT, Damage, Database, Piece
 from agent.store.ledger import Ledger, Receipt
 from agent.store.requests import Request
 from agent.wire import limits, protocol
@@ -31,6 +31,8 @@ class Contents:
         self.graph, self.ledger = Graph(), Ledger()
         self.bookmarks = weakref.WeakKeyDictionary[Concept, dict[str, int]]()
         self.writes = 0  # The number of the last write that changed anything.
+        self.outdated = False  # Whether the disk has an older format.
+        self.traces = False  # Whether its free space may hold something of a forgotten concept.
         self.spool = Spool()  # Backups on their way out.
         self._stored: dict[str, int] = {}  # The examples of each concept and version at `settle`.
         self._named: set[str] = set()  # The concepts that writes have named since.
@@ -51,16 +53,26 @@ class Contents:
             reply, ok, changed = protocol.success(value), True, request.writes
         except AgentError as error:
             reply, ok, changed = protocol.failure(error), False, request.writes and bool(error.row)
+        except GeneratorExit:  # It was interrupted between two slices, whose rows stay learned.
+            if request.writes:
+                self._note_write(request, before)
+            raise
         if changed:
-            self.writes += 1
-            if concept := self.graph.concepts.get(request.fields.get("concept", "")):
-                self._named.add(concept.name)
-                if request.bookmark:
-                    name, position = request.bookmark
-                    self._move_bookmark(concept, name, position + concept.examples - before)
+            self._note_write(request, before)
         if request.writes:
             self.ledger.record(request, ok, reply)
         return Outcome(reply, ok, changed)
+
+    def _note_write(self, request: Request, examples_before: int) -> None:
+        self.writes += 1
+        if concept := self.graph.concepts.get(request.fields.get("concept", "")):
+            self._named.add(concept.name)
+            if request.bookmark:
+                name, position = request.bookmark
+                self._move_bookmark(concept, name, position + concept.examples - examples_before)
+        elif request.operation.name == "forget":
+            self.ledger.redact(request.fields["concept"])
+            self.traces = True
 
     def _check_bookmark(self, concept: Any, name: str, position: int) -> int:
         """A write starts from the top, or where the last one ended. Gives the examples so far."""
@@ -98,6 +110,7 @@ class Contents:
             "keys": [key for key, *_ in parts],
             "receipts": self.ledger.count,
             "horizon": self.ledger.horizon,
+            "traces": self.traces,
         }
         yield HEAD, state.dumps(head)
         for key, examples, named, export in parts:
@@ -115,6 +128,7 @@ class Contents:
         self._stored = {key: examples for key, examples, *_ in self._parts()}
         self._named.clear()
         self.ledger.settle()
+        self.outdated = False
 
     @classmethod
     def load(cls, database: Database) -> "Contents":
@@ -130,7 +144,7 @@ class Contents:
                 bookmarks[saved["name"]] = dict(saved["bookmarks"])
                 yield saved
 
-        contents.writes = head["writes"]
+        contents.writes, contents.traces = head["writes"], head.get("traces", True)
         contents.graph = Graph.restore(head["graph"], each("version:", head["keys"]), concepts())
         contents.bookmarks.update({c: bookmarks[n] for n, c in contents.graph.concepts.items()})
         receipts = (Receipt(*saved) for saved in each(ledger.PREFIX, database.keys()))
@@ -138,4 +152,5 @@ class Contents:
         if contents.ledger.count != head["receipts"]:
             raise Damage("some stored replies are missing")
         contents.settle()
+        contents.outdated = database.format < FORMAT
         return contents

@@ -1,7 +1,6 @@
-"""The SQLite file: its tables, its checksums and its lock."""
+"""The SQLite file: its tables and its checksums."""
 
 import contextlib
-import fcntl
 import os
 import sqlite3
 import zlib
@@ -11,7 +10,7 @@ from pathlib import Path
 from agent.wire import files
 from agent.wire.errors import AgentError
 
-FORMAT = 1  # Of the tables, of what the pieces hold, and of backups.
+FORMAT = 2  # Of the tables, of what the pieces hold, and of backups. Every older one is read too.
 FILE = "agent.sqlite"
 
 _HEADER_BYTES = 100
@@ -19,10 +18,8 @@ _APPLICATION = int.from_bytes(b"MnyL")
 _SCHEMA = f"""
     PRAGMA page_size = 16384;
     PRAGMA application_id = {_APPLICATION};
-    PRAGMA user_version = {FORMAT};
     CREATE TABLE pieces (key TEXT PRIMARY KEY, checksum INTEGER, data BLOB);
     CREATE TABLE journal (number INTEGER PRIMARY KEY, whole INTEGER, checksum INTEGER, frame BLOB);
-    CREATE TABLE skipped (number INTEGER PRIMARY KEY, frame BLOB);
 """
 _SETTINGS = """
     PRAGMA synchronous = FULL;
@@ -30,12 +27,17 @@ _SETTINGS = """
     PRAGMA secure_delete = OFF;
     PRAGMA journal_size_limit = 33554432;
 """
+_UNSYNCED = (sqlite3.SQLITE_IOERR_FSYNC, sqlite3.SQLITE_IOERR_DIR_FSYNC)
 
 Piece = tuple[str, bytes]
 
 
 class Damage(Exception):
     """What was read is not what was written."""
+
+
+class Doubt(Exception):
+    """A commit failed, and yet a crash may bring it back."""
 
 
 class Database:
@@ -48,44 +50,75 @@ class Database:
 
     @classmethod
     def for_writing(cls, path: Path) -> "Database":
+        if log_of(path).exists():  # A kill may have come between the last commit and its sync.
+            files.sync(log_of(path))
         database = cls(path)
         database._sql.executescript(_SETTINGS)
         return database
 
     @classmethod
-    def for_reading(cls, path: Path) -> "Database":
+    @contextlib.contextmanager
+    def for_reading(cls, path: Path) -> Iterator["Database"]:
         """An ordinary connection would fold the log into the file, even into a damaged one."""
         if not path.exists() or path.stat().st_size < _HEADER_BYTES:  # SQLite would delete the log.
             raise Damage("it is empty or missing")
-        return cls(path, "mode=ro&vfs=unix-none" if _log(path).exists() else "immutable=1")
+        with contextlib.ExitStack() as stack:
+            if has_log := log_of(path).exists():
+                stack.enter_context(_preserved(log_of(path)))
+            database = cls(path, "mode=ro&vfs=unix-none" if has_log else "immutable=1")
+            stack.callback(database.close)
+            yield database
 
     @classmethod
     @contextlib.contextmanager
-    def creating(cls, path: Path, pieces: Iterable[Piece]) -> Iterator["Database"]:
-        """A new file, which gets its name only if the block succeeds."""
+    def creating(cls, path: Path, format: int, pieces: Iterable[Piece]) -> Iterator["Database"]:
+        """A new file in a locked folder. It gets its name only if the block succeeds."""
+        draft = path.with_name(f"{path.name}.partial")
         try:
-            with files.new(path) as draft, contextlib.closing(cls(draft)) as database:
-                database._sql.executescript(f"PRAGMA journal_mode = OFF; {_SCHEMA}")
-                with database.transaction():
-                    database.put(pieces)
-                yield database
-                database._sql.execute("PRAGMA journal_mode = WAL")
+            with files.reporting(f"write {path}"):
+                os.close(os.open(draft, os.O_CREAT | os.O_TRUNC | os.O_WRONLY, 0o600))
+                with contextlib.closing(cls(draft)) as database:
+                    database._sql.executescript(f"PRAGMA journal_mode = OFF; {_SCHEMA}")
+                    with database.transaction():
+                        database.stamp(format)
+                        database.put(pieces)
+                    yield database
+                    database._sql.execute("PRAGMA journal_mode = WAL")
+                files.publish(draft, path)
         except sqlite3.OperationalError as error:
             raise AgentError("storage", f"cannot write {path}: {error}") from None
+        finally:
+            draft.unlink(missing_ok=True)
 
     def close(self) -> None:
         self._sql.close()
 
     @contextlib.contextmanager
     def transaction(self) -> Iterator[None]:
-        with self._sql:
-            self._sql.execute("BEGIN")
-            yield
+        """After any error but `Doubt`, nothing of it is ever seen."""
+        try:
+            with self._sql:
+                self._sql.execute("BEGIN")
+                yield
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode in _UNSYNCED:
+                try:
+                    self.stamp(self.format)  # It is whole in the log, until a commit overwrites it.
+                except sqlite3.Error:
+                    raise Doubt(error) from None
+            raise
+
+    @property
+    def format(self) -> int:
+        return self._sql.execute("PRAGMA user_version").fetchone()[0]
+
+    def stamp(self, format: int) -> None:
+        self._sql.execute(f"PRAGMA user_version = {format:d}")
 
     def check(self, path: Path) -> None:
         if self._sql.execute("PRAGMA application_id").fetchone() != (_APPLICATION,):
             raise Damage("it does not start as an agent's state does")
-        check_format(self._sql.execute("PRAGMA user_version").fetchone()[0], path)
+        check_format(self.format, path)
         (verdict,) = self._sql.execute("PRAGMA integrity_check(1)").fetchone()
         if verdict != "ok":
             raise Damage(" ".join(verdict.split()))
@@ -118,47 +151,36 @@ class Database:
         row = number, whole, checksum(f"write {number}", frame), frame
         self._sql.execute("INSERT INTO journal VALUES (?, ?, ?, ?)", row)
 
-    def set_aside(self, numbers: Iterable[int]) -> None:
-        statement = "REPLACE INTO skipped SELECT number, frame FROM journal WHERE number = ?"
-        self._sql.executemany(statement, ([number] for number in numbers))
-
     def trim(self, through: int) -> None:
         self._sql.execute("DELETE FROM journal WHERE number <= ?", [through])
 
-
-def holds_agent(folder: Path) -> bool:
-    return (folder / FILE).exists() or _log(folder / FILE).exists()
-
-
-@contextlib.contextmanager
-def locked(folder: Path) -> Iterator[None]:
-    """Have a state folder to ourselves. The system frees the lock however the process ends."""
-    with files.reporting(f"use {folder} as a state folder"):
-        files.make_folder(folder)
-        lock = os.fdopen(os.open(folder / "lock", os.O_CREAT | os.O_RDWR | os.O_NOFOLLOW, 0o600))
-    with lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            message = f"another agent is using {folder}; stop it, or choose another state folder"
-            raise AgentError("conflict", message) from None
-        owner = os.getpid()
-        try:
-            yield
-        finally:
-            if os.getpid() == owner:  # Closing is not enough while a forked child lives.
-                fcntl.flock(lock, fcntl.LOCK_UN)
+    def purge(self) -> None:
+        """Write the file anew and empty its log, so that nothing that was deleted is in either."""
+        self._sql.executescript("VACUUM; PRAGMA wal_checkpoint(TRUNCATE)")
 
 
 def check_format(found: int, path: Path) -> None:
     if found > FORMAT:
         message = f"{path} has format {found}, from a newer manylayer; this one reads {FORMAT}"
         raise AgentError("storage", f"{message}. Upgrade manylayer; the file is unchanged")
-    if found != FORMAT:
+    if found < 1:
         raise Damage(f"there is no format {found}")
 
 
-def _log(path: Path) -> Path:
+@contextlib.contextmanager
+def _preserved(log: Path) -> Iterator[None]:
+    """Even a reader deletes a log in which it finds no commit. After an error, put that back."""
+    with log.open("rb") as kept:
+        try:
+            yield
+        except Exception:
+            if not log.exists():
+                with files.new(log) as draft:
+                    draft.write_bytes(kept.read())
+            raise
+
+
+def log_of(path: Path) -> Path:
     return path.with_name(f"{path.name}-wal")
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from agent.store.requests import Request
-from agent.wire import limits
+from agent.wire import limits, protocol
 from agent.wire.errors import AgentError
 
 PREFIX = "receipt:"
@@ -19,6 +19,7 @@ class Receipt(NamedTuple):
     seq: int
     ok: bool
     reply: bytes  # Empty once it has made room for others.
+    concept: str = ""  # The one that the request named, if any.
 
     @property
     def key(self) -> str:
@@ -76,7 +77,8 @@ class Ledger:
             return
         if request.client in self._accounts and request.seq <= self._last(request.client).seq:
             self._forget_replies(request.client)  # A replay of one that had been forgotten.
-        self._add(Receipt(time.time(), request.client, request.seq, ok, reply))
+        concept = name if protocol.is_name(name := request.fields.get("concept", "")) else ""
+        self._add(Receipt(time.time(), request.client, request.seq, ok, reply, concept))
         self._touch(request.client)
         account, oldest = self._accounts[request.client], min(request.oldest or 0, request.seq)
         while len(account) > limits.REPLIES or next(iter(account)) < oldest:
@@ -89,6 +91,15 @@ class Ledger:
             last = self._forget_replies(next(iter(self._accounts)))
             self.horizon = max(self.horizon, last.time)
             del self._accounts[last.client]
+
+    def redact(self, concept: str) -> None:
+        """Empty the replies that may quote a concept's classes or values."""
+        for receipt in list(self):
+            if receipt.reply and (
+                receipt.concept == concept or not (receipt.concept or receipt.ok)
+            ):
+                self._remove(receipt)
+                self._add(receipt._replace(reply=b""))
 
     def _find(self, client: str | None, seq: int) -> Receipt | None:
         account = self._accounts.get(client or "")

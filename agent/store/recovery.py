@@ -7,58 +7,36 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-import structlog
-
-from agent.learners import registry
 from agent.store.contents import Contents
 from agent.store.database import Damage, Database
 from agent.store.jobs import finish
 from agent.store.requests import Request
+from agent.wire import protocol
 from agent.wire.errors import AgentError
-
-# These say nothing about a write or a file, so they are no reason to give up on either.
-_CIRCUMSTANCES = (MemoryError, ImportError, OSError)
-
-log = structlog.get_logger()
 
 
 class Recovered(NamedTuple):
     contents: Contents
     seconds: float  # That the replay took.
-    skipped: set[int]  # The writes that could not be replayed.
 
 
 def recover(database: Database) -> Recovered:
-    """A write that once succeeded may fail under another release. Then start again without it."""
-    skipped: set[int] = set()
-    while True:
-        contents, began = Contents.load(database), time.perf_counter()
-        if (failed := _replay(database, contents, skipped)) is None:
-            return Recovered(contents, time.perf_counter() - began, skipped)
-        skipped.add(failed)
-
-
-def _replay(database: Database, contents: Contents, skipped: set[int]) -> int | None:
-    """Apply the journal up to the first write that fails, and return that one's number."""
+    """With every write, or not at all."""
+    contents, began = Contents.load(database), time.perf_counter()
     for number, whole, frame in database.entries(after=contents.writes):
-        if number in skipped:
-            contents.graph.report("skipped", "", write=number)
-        else:
-            request = Request.parse(frame)
-            registry.find(request.fields.get("learner", "auto"))  # It may need installing.
-            try:
-                outcome = finish(contents.apply(request))
-            except _CIRCUMSTANCES:
-                raise
-            except Exception:
-                log.exception("a journalled write failed, and is set aside", write=number)
-                return number
-            if whole and not outcome.ok:
-                log.error("a journalled write was refused, and is set aside", write=number)
-                skipped.add(number)
-                contents.graph.report("skipped", "", write=number)
-        contents.writes = number
-    return None
+        # A batch that this release refused at some row must stop at that row again.
+        contents.graph.replaying = whole or contents.outdated
+        try:
+            outcome = finish(contents.apply(Request.parse(frame)))
+            if not (outcome.ok if whole else outcome.changed):
+                protocol.result(outcome.reply)  # Which raises the refusal.
+        except Exception as error:
+            cause = error if isinstance(error, AgentError) else repr(error)
+            message = f"write {number:,} of the journal cannot be replayed ({cause})"
+            hint = "Remove the cause, or open and close the state with the release that wrote it"
+            raise AgentError("storage", f"{message}. Nothing was changed. {hint}") from error
+    contents.graph.replaying = False
+    return Recovered(contents, time.perf_counter() - began)
 
 
 @contextlib.contextmanager

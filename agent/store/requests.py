@@ -50,6 +50,7 @@ class Request:
     frame: bytes
     operation: Operation
     fields: Message
+    writes: bool
     agent: str | None = None
     bookmark: tuple[str, int] | None = None
     client: str | None = None  # With `seq`, this names the request.
@@ -72,11 +73,9 @@ class Request:
             protocol.name(agent, "agent")
         bookmark = _bookmark(fields.pop("bookmark", None)) if op in _BOOKMARKED else None
         identity = _identity(fields)
-        return cls(frame, operation, operation.checked(fields), agent, bookmark, *identity)
-
-    @property
-    def writes(self) -> bool:
-        return self.operation.writes or "id" in self.fields
+        fields = operation.checked(fields)
+        writes = operation.writes or "id" in fields
+        return cls(frame, operation, fields, writes, agent, bookmark, *identity)
 
 
 def _identity(fields: Message) -> tuple[Any, ...]:

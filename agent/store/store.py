@@ -1,8 +1,10 @@
 """A state folder in use: each write goes to the journal, or into a checkpoint."""
 
 import contextlib
+import functools
 import itertools
 import os
+import sqlite3
 import time
 import weakref
 from collections.abc import Iterator
@@ -13,7 +15,8 @@ import structlog
 from agent.graph.operations import SLICE_SECONDS
 from agent.store import backups, ledger
 from agent.store.contents import Contents
-from agent.store.database import FILE, Database, Piece, holds_agent, locked
+from agent.store.database import FILE, FORMAT, Database, Doubt, Piece
+from agent.store.folder import Moved, Tally, check_complete, is_new, locked, reserved
 from agent.store.jobs import Job, finish, timed
 from agent.store.recovery import Recovered, reading, recover
 from agent.store.requests import Request
@@ -40,25 +43,32 @@ class Store:
         self._path = folder / FILE
         with contextlib.ExitStack() as stack:
             stack.enter_context(locked(folder))
-            if not holds_agent(folder):
-                with Database.creating(self._path, Contents().pieces()):
+            if is_new(folder):
+                with Database.creating(self._path, FORMAT, Contents().pieces()):
                     pass
             with reading(self._path):
-                with contextlib.closing(Database.for_reading(self._path)) as untouched:
+                with Database.for_reading(self._path) as untouched:
                     untouched.check(self._path)
                     self._adopt(recover(untouched))
+                    check_complete(folder, self._contents.writes)
                 self._database = Database.for_writing(self._path)
-            stack.callback(self._database.close)
-            self._writer = Writer(self._database)
+                stack.callback(self._database.close)
+                tally = Tally(folder, self._contents.writes)
+                stack.callback(tally.close)
+            self._writer = Writer(self._database, tally)
             stack.callback(self._writer.close)
             self._release = weakref.finalize(self, _release, stack.pop_all(), os.getpid())
             self._release.atexit = False
         self._allowance = REPLAY_SECONDS
         self._checkpoint_bytes = 0  # Of the last one, without its replies.
-        self._on_probation = bool(self._skipped)  # No write is tried until a checkpoint succeeds.
+        self._on_probation = (
+            False  # While it is set, no write is tried until a checkpoint succeeds.
+        )
+        if self._contents.outdated or self._contents.traces:
+            self._consolidate()
 
     def _adopt(self, recovered: Recovered) -> None:
-        self._contents, self._replay_seconds, self._skipped = recovered
+        self._contents, self._replay_seconds = recovered
         self._torn = False  # Whether a write stopped half way.
 
     @property
@@ -96,7 +106,8 @@ class Store:
             if self._replay_seconds > self._allowance or 2 * smaller < len(request.frame):
                 return outcome.reply, (yield from self._checkpoint(wait=False))
             entry = contents.writes, outcome.ok, request.frame
-            return outcome.reply, self._writer.submit(lambda: self._database.append(*entry))
+            append = functools.partial(self._database.append, *entry)
+            return outcome.reply, self._writer.submit(append, contents.writes)
         except BaseException:
             self._torn = True
             raise
@@ -113,8 +124,9 @@ class Store:
     def _checkpoint(self, wait: bool) -> Job[Commit]:
         """Store what has changed, and empty the journal, in one commit. Reads go on meanwhile."""
         contents, database, began = self._contents, self._database, time.perf_counter()
-        writes, obsolete, skipped = contents.writes, contents.obsolete(), self._skipped
-        pieces, copied, size = self._measured(contents.pieces(only_changed=True)), [], 0
+        writes, obsolete = contents.writes, contents.obsolete()
+        pieces = self._measured(contents.pieces(only_changed=not contents.outdated))
+        copied, size = [], 0
         while size < AT_ONCE_BYTES and (piece := next(pieces, None)):
             copied.append(piece)
             size += len(piece[1])
@@ -124,18 +136,18 @@ class Store:
         def save() -> None:
             if contents is not self._contents:
                 raise RuntimeError("an earlier write failed")
-            database.set_aside(skipped)
+            database.stamp(FORMAT)
             database.trim(writes)
             database.drop(obsolete)
             database.put(itertools.chain(copied, pieces))
 
-        commit = self._writer.submit(save)
+        commit = self._writer.submit(save, writes)
         if wait or size >= AT_ONCE_BYTES:  # The writer's thread takes the rest from the live graph.
             yield commit
             if commit.exception():
                 return commit
         contents.settle()
-        self._replay_seconds, self._skipped = 0.0, set()
+        self._replay_seconds = 0.0
         seconds = time.perf_counter() - began
         self._allowance = min(max(REPLAY_SECONDS, 4 * seconds), LONGEST_REPLAY_SECONDS)
         return commit
@@ -146,11 +158,26 @@ class Store:
             self._checkpoint_bytes += 0 if key.startswith(ledger.PREFIX) else len(data)
             yield key, data
 
+    def _consolidate(self) -> None:
+        """Leave a checkpoint in the present format, and nothing of forgotten concepts.
+
+        If that fails, the journal still has every write.
+        """
+        failure = finish(self._prove())
+        if self._contents.traces and not failure:
+            try:
+                self._database.purge()
+                self._contents.traces = False
+                failure = finish(self._prove())
+            except sqlite3.Error as error:
+                failure = error
+        if failure:
+            log.warning("the state could not be written anew", cause=repr(failure))
+
     def close(self) -> None:
-        """End with a checkpoint. If that fails, the journal still has every write."""
         try:
-            if not self._torn and (failure := finish(self._checkpoint(wait=True)).exception()):
-                log.warning("the last checkpoint could not be written", cause=repr(failure))
+            if not self._torn:
+                self._consolidate()
         finally:
             self._release()
 
@@ -164,16 +191,22 @@ def _release(resources: contextlib.ExitStack, owner: int) -> None:
 def restore(backup: Path, folder: Path) -> int:
     """Make a state folder from a backup, and count its concepts."""
     with reading(backup), backup.open("rb") as file:
-        pieces = backups.read(file, backup)
-        with locked(folder):
-            if holds_agent(folder):
-                message = f"{folder} holds an agent already, and two cannot be merged"
-                raise AgentError("conflict", f"{message}; restore to a new folder")
-            with Database.creating(folder / FILE, pieces) as database:
-                return len(Contents.load(database).graph.concepts)
+        format, pieces = backups.read(file, backup)
+        with reserved(folder), Database.creating(folder / FILE, format, pieces) as database:
+            return len(Contents.load(database).graph.concepts)
 
 
 def unwritten(failure: BaseException | None) -> AgentError:
     cause = f" ({failure})" if failure else ""
     message = f"the state could not be written{cause}, so this write was not applied"
+    if isinstance(failure, Moved):
+        return AgentError("storage", f"{message}; put it back, or take a backup before you stop")
     return AgentError("storage", f"{message}; check that its disk has room, then try again")
+
+
+def uncommitted(failure: BaseException) -> AgentError:
+    """For a write whose own commit failed."""
+    if isinstance(failure, Doubt):
+        message = f"the disk does not answer ({failure}); a write may or may not have been applied"
+        return AgentError("timeout", message)
+    return unwritten(failure)

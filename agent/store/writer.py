@@ -6,6 +6,7 @@ from collections.abc import Callable
 from concurrent.futures import Future
 
 from agent.store.database import Database
+from agent.store.folder import Tally
 
 Commit = Future[None]
 
@@ -15,10 +16,11 @@ class Writer:
     since they may build on what was lost, until `reset`.
     """
 
-    def __init__(self, database: Database) -> None:
-        self._database = database
+    def __init__(self, database: Database, tally: Tally) -> None:
+        self._database, self._tally = database, tally
         self.reset()
         self._open: list[Callable[[], None]] = []  # The changes of a commit that has not begun.
+        self._writes = 0  # That the disk will hold after them.
         self._lock = threading.Lock()
         self._commits: queue.SimpleQueue[Commit | None] = queue.SimpleQueue()
         self._thread = threading.Thread(target=self._run, name="journal", daemon=True)
@@ -30,12 +32,13 @@ class Writer:
         self.latest = Commit()  # Of the last change that was submitted.
         self.latest.set_result(None)
 
-    def submit(self, change: Callable[[], None]) -> Commit:
+    def submit(self, change: Callable[[], None], writes: int) -> Commit:
         with self._lock:
             if not self._open:
                 self.latest = Commit()
                 self._commits.put(self.latest)
             self._open.append(change)
+            self._writes = writes
             return self.latest
 
     def close(self) -> None:
@@ -53,11 +56,13 @@ class Writer:
 
     def _commit(self) -> None:
         with self._lock:
-            changes, self._open = self._open, []
+            changes, writes, self._open = self._open, self._writes, []
         if not self.failure:
             try:
+                self._tally.check_in_place()
                 with self._database.transaction():
                     for change in changes:
                         change()
+                self._tally.note(writes)
             except Exception as error:
                 self.failure = error

@@ -1,50 +1,20 @@
-"""State folders, in this process. A copy of a folder in use is what a crash would leave."""
+"""State folders, in this process."""
 
-import shutil
-import sqlite3
 import stat
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 
 import numpy as np
 import pytest
 
 from agent import Agent, AgentError, checks
+from agent.graph.concept import Concept
 from agent.learners import registry
 from agent.store import store
 from agent.store.database import FILE
 from agent.wire import limits
+from tests.store.folders import bytes_in, change, crashed, overwrite, refusal, written
 
 X, Y = checks.examples("number", 200)
-
-
-def crashed(folder):
-    return shutil.copytree(folder, folder.with_name(f"{folder.name}-crashed"))
-
-
-def bytes_in(folder):
-    return {path.name: path.read_bytes() for path in folder.iterdir()}
-
-
-def change(folder, statement):
-    with closing(sqlite3.connect(folder / FILE, isolation_level=None)) as sql:
-        return sql.execute(statement).fetchall()
-
-
-def refusal(call, *arguments):
-    with pytest.raises(AgentError) as caught:
-        call(*arguments)
-    return caught.value
-
-
-@pytest.fixture
-def agent(tmp_path, monkeypatch):
-    """One that takes no checkpoint unless a test asks."""
-    monkeypatch.setattr(store, "REPLAY_SECONDS", 1e9)
-    monkeypatch.setattr(store, "LONGEST_REPLAY_SECONDS", 1e9)
-    with Agent(tmp_path / "state") as agent:
-        agent.define("c", learner="autostep")
-        yield agent
 
 
 @pytest.fixture
@@ -134,12 +104,6 @@ def test_threads_share_an_agent(agent, tmp_path):
         assert checks.stored(later) == checks.stored(agent)
 
 
-def overwrite(path, offset, data):
-    with path.open("r+b") as file:
-        file.seek(offset)
-        file.write(data)
-
-
 DAMAGES = {
     "newer": lambda path: change(path.parent, "PRAGMA user_version = 999"),
     "empty": lambda path: path.write_bytes(b""),
@@ -188,15 +152,39 @@ def test_a_failure_in_mid_request_goes_back_to_the_last_good_state(agent, tmp_pa
         assert later.stats("c")["examples"] == 201
 
 
-def test_a_write_that_fails_only_in_replay_is_set_aside(agent, tmp_path, poison):
+@pytest.mark.parametrize("error", [ZeroDivisionError, OSError, AgentError("limit", "too much")])
+def test_a_write_that_fails_only_in_replay_stops_the_start(
+    agent, tmp_path, poison, monkeypatch, error
+):
     for y in (1.0, 666.0, 2.0):
         agent.learn("c", X[0], y)
     folder = crashed(tmp_path / "state")
-    poison()
+    before = bytes_in(folder)
+    poison(error)
+    refused = refusal(Agent, folder)
+    assert refused.code == "storage" and "write 3 " in str(refused) and bytes_in(folder) == before
+    monkeypatch.undo()
     with Agent(folder) as later:
-        assert later.stats("c")["examples"] == 2
-        assert later.events()[-1]["type"] == "skipped"
-    assert change(folder, "SELECT number FROM skipped") == [(3,)]
+        assert checks.stored(later) == checks.stored(agent)
+
+
+def test_a_new_refusal_spares_the_journal_and_a_batch_stops_where_it_did(
+    agent, tmp_path, monkeypatch
+):
+    learn = Concept.learn
+
+    def strict(self, table, labels, start, stop, kind):
+        if labels[start] == 666 and not self._graph.replaying:
+            raise AgentError("limit", "no longer allowed")
+        return learn(self, table, labels, start, start + 1, kind)
+
+    agent.learn("c", X[0], 666.0)
+    monkeypatch.setattr(Concept, "learn", strict)
+    assert refusal(agent.learn_many, "c", X[:3], [1.0, 666.0, 2.0]).row == 1
+    agent.learn("c", X[0], 1.0)
+    with Agent(crashed(tmp_path / "state")) as later:
+        assert checks.stored(later) == checks.stored(agent)
+        assert refusal(later.learn, "c", X[0], 666.0).code == "limit"
 
 
 def test_a_backup_restores_everything(tmp_path):
@@ -222,7 +210,8 @@ def test_a_damaged_backup_restores_nothing(agent, tmp_path):
         for data in (whole[:place], flipped):
             (tmp_path / "bad").write_bytes(data)
             assert "bad" in str(refusal(store.restore, tmp_path / "bad", tmp_path / "new"))
-            assert {path.name for path in tmp_path.glob("new/*")} <= {"lock"}
+            assert {path.name for path in tmp_path.glob("new/*")} <= {"lock", "tally"}
+    assert "did not finish" in str(refusal(Agent, tmp_path / "new"))
 
 
 def test_bookmarks_count_the_rows_learned(agent, tmp_path):
@@ -236,11 +225,6 @@ def test_bookmarks_count_the_rows_learned(agent, tmp_path):
     agent.forget("c")
     agent.define("c")
     assert agent.bookmarks("c") == {}
-
-
-def written(agent, client, seq, **fields):
-    request = {"op": "learn", "concept": "c", "x": [seq], "y": float(seq)}
-    return agent.call({**request, "client": client, "seq": seq, **fields})
 
 
 def test_a_write_that_is_sent_again_gets_its_first_reply(agent, tmp_path):
