@@ -11,6 +11,7 @@ from agent.wire.protocol import from_array, is_array, to_array
 State = dict[str, Any]
 Tree = TypeVar("Tree")
 
+LAYOUT = "layout"  # The key of the names that the shapes beside it follow from.
 CACHE_LINE, LARGE = 64, 256  # In bytes, and in elements.
 
 
@@ -38,6 +39,15 @@ def restore(like: Tree, state: Any) -> Tree:
     for name in like.dtype.names:
         records[name] = state[name]
     return records  # type: ignore[return-value]
+
+
+def require_shapes(saved: Any, wanted: Any, path: str = "state") -> None:
+    """Refuse a stored tree whose arrays differ in shape from these, where their layouts agree."""
+    if isinstance(wanted, np.ndarray) and np.shape(saved) != wanted.shape:
+        raise ValueError(f"{path} has the shape {np.shape(saved)}, but needs {wanted.shape}")
+    if isinstance(wanted, dict) and saved.get(LAYOUT) == wanted.get(LAYOUT):
+        for name, value in wanted.items():
+            require_shapes(saved[name], value, f"{path}.{name}")
 
 
 def dumps(state: Any) -> bytes:

@@ -167,8 +167,10 @@ def test_teach_learns_what_came_before_its_source_failed(api):
 
 def test_stats_count_test_then_train_errors(api):
     X, y = checks.examples("number")
-    values = np.nan_to_num(api.learn_many("n", X, y).values)
-    assert api.stats("n")["error"] == pytest.approx(np.abs(values - y).mean())
+    answers = api.learn_many("n", X, y)
+    medians, means = np.nan_to_num([answers.medians, answers.values])
+    assert api.stats("n")["error"] == pytest.approx(np.abs(medians - y).mean())
+    assert api.stats("n")["mse"] == pytest.approx(np.square(means - y).mean())
     X, y = checks.examples("class")
     wrong = api.learn_many("c", X, y).values != np.array(y, object)
     assert api.stats("c")["error"] == pytest.approx(wrong.mean())

@@ -1,44 +1,55 @@
 """One concept: raw examples in, through its encoder, parents and learner, and answers out."""
 
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, NamedTuple
+import functools
+from collections.abc import Mapping, MutableMapping
+from typing import Any, Protocol
 
 import numpy as np
 
 from agent import state
+from agent.graph.arrivals import Arrivals
 from agent.graph.metrics import Metrics, score
-from agent.graph.parents import Parents
+from agent.graph.parents import Definition, Parents
 from agent.graph.pending import Pending, Waiting
 from agent.graph.versions import Version, version_id
 from agent.inputs import times
 from agent.inputs.encoder import Encoder
-from agent.inputs.rows import Rows
+from agent.inputs.rows import Rows, widen
 from agent.inputs.table import Table
 from agent.inputs.target import Target
-from agent.learners import registry
+from agent.learners import registry, stored
 from agent.learners.contract import Context, Learner
+from agent.learners.parts import quantiles
 from agent.state import State, grown
+from agent.wire import protocol
 from agent.wire.errors import AgentError, quote
 
-if TYPE_CHECKING:
-    from agent.graph.graph import Graph
+NO_MEMO = np.zeros(0)
+Answers = tuple[np.ndarray, np.ndarray]  # The outputs of labelled rows, and their surprises.
 
 
-class Definition(NamedTuple):
-    learner: str
-    options: dict[str, Any]
-    parents: list[str]
+class Host(Protocol):
+    """What a concept needs of its graph."""
+
+    concepts: dict[str, "Concept"]
+    versions: MutableMapping[str, Version]
+    commons: dict[type, Any]
+    replaying: bool
+
+    def add(self, concept: "Concept") -> None: ...
+
+    def report(self, type: str, concept: str, **details: Any) -> None: ...
 
 
 class Concept:
     """A batch is taken a stretch at a time. A stretch ends where a row brings something new."""
 
-    def __init__(self, graph: "Graph", name: str, serial: int, definition: Definition) -> None:
+    def __init__(self, graph: Host, name: str, serial: int, definition: Definition) -> None:
         self._graph, self.name, self.serial, self.definition = graph, name, serial, definition
         self.encoder, self.target, self._clock = Encoder(), Target(), times.new_clock()
         self.metrics, self.pending, self.parents = Metrics.new(), Pending(), Parents(self)
         self.learner: Learner | None = None  # Made with the first example.
-        self.examples = 0
+        self.examples, self._arrivals = 0, Arrivals()
 
     def check_kind(self, kind: str | None) -> None:
         if kind and self.target.kind not in (None, kind):
@@ -49,49 +60,89 @@ class Concept:
             message = f"{self.definition.learner} learns the kind {' or '.join(map(repr, kinds))}"
             raise AgentError("type_mismatch", f"{message}, not {kind!r}")
 
-    def learn(self, table: Table, labels: Any, start: int, stop: int, kind: str | None) -> Any:
-        """Learn a stretch of at least one row from `start`, and return its outputs."""
+    def learn(self, table: Table, labels: Any, start: int, stop: int, kind: str | None) -> Answers:
+        """Learn a stretch of at least one row from `start`, and return what it was told."""
         stop = min(stop, start + self.parents.due - self.examples)
         targets = self.target.encode(labels[start:stop])
         rows, instants = self.encoder.encode(table, start, start + len(targets), learning=True)
         if rows.size:
-            return self._learn(rows, instants, targets[: rows.size])
+            targets = targets[: rows.size]
+            return self._count(rows, targets, self._teach(rows, instants, targets))
         x, y = table.row(start), labels[start]
         y = y.item() if isinstance(y, np.generic) else y
         kind = self._check(x, y, kind)
-        outputs = self.predict(table, start, start + 1, None)
-        return self._learn(*self._admit(x, y, kind), outputs)
+        outputs = self._predict(self._rows(table, start, start + 1, None))
+        rows, instants, targets = self._admit(x, y, kind)
+        self._teach(rows, instants, targets)
+        return self._count(rows, targets, outputs)
 
     def predict(self, table: Table, start: int, stop: int, horizon: str | None) -> np.ndarray:
         """The outputs for a stretch of at least one row. NaN stands for no answer."""
-        rows = self._rows(table, start, stop, horizon)
+        return self._predict(self._rows(table, start, stop, horizon))
+
+    def _predict(self, rows: Rows) -> np.ndarray:
         if self.learner is None:
             return np.full((rows.size, 1), np.nan)
-        outputs = self.learner.predict(rows)
-        if self.target.kind == "number":
-            outputs = grown(outputs, rows.size, 2, fill=np.nan)
+        return self._completed(self.learner.predict(rows))
+
+    def _completed(self, outputs: np.ndarray) -> np.ndarray:
+        """A number that has no distribution and no margin gets the margin of the errors so far."""
+        if self.target.kind == "number" and not self.distributes:
+            outputs = grown(outputs, len(outputs), 2, fill=np.nan)
             outputs[np.isnan(outputs[:, 1]), 1] = self.metrics("margin")
         return outputs
+
+    @functools.cached_property
+    def distributes(self) -> bool:
+        return registry.find(self.definition.learner).distributes
 
     def hold(self, id: Any, x: dict[str, Any], horizon: str | None) -> np.ndarray:
         """Predict one row, and keep it until its label comes."""
         self.pending.check_free(id)
-        self.encoder.check(x, learning=True)
-        table, horizon = Table(1, [x]), horizon or "next"
-        outputs = self.predict(table, 0, 1, horizon)[0]
-        memo = self.learner.memo(self._rows(table, 0, 1, horizon)) if self.learner else np.zeros(0)
-        self.pending.add(id, Waiting(x, outputs, memo))
+        table = Table(1, [x])
+        rows, instants = self.encoder.encode(table, 0, 1, learning=True)
+        if familiar := rows.size:
+            rows.steady[0] = horizon == "steady"
+            self.parents.fill(rows)
+        else:
+            self.encoder.check(x, learning=True)
+            rows = self._rows(table, 0, 1, horizon or "next")
+        outputs, memo = self.learner.hold(rows) if self.learner else (self._predict(rows), NO_MEMO)
+        outputs = self._completed(outputs)[0] if self.learner else outputs[0]
+        arrays = outputs.tobytes(), memo.tobytes(), b"" if familiar else protocol.pack_value(x)
+        waiting = Waiting(self.pending.count, b"", b"", None, *arrays)
+        self.pending.add(id, waiting.encoded(rows, instants) if familiar else waiting)
         return outputs
 
-    def label(self, id: Any, y: Any) -> np.ndarray:
-        """Learn a row that was held, and return the outputs that it got then."""
-        x, outputs, memo = self.pending.get(id)
-        targets = self.target.encode([y])
-        rows, instants = self.encoder.encode(Table(1, [x]), 0, len(targets), learning=True)
-        if not (rows.size and self.learner):
+    def label(self, id: Any, y: Any) -> Answers:
+        """Learn a row that was held, and return what it was told then."""
+        waiting, targets = self.pending.get(id), self.target.encode([y])
+        x = protocol.unpack_value(waiting.x) if waiting.x else {}
+        if waiting.x or not (len(targets) and self.learner):
             rows, instants, targets = self._admit(x, y, self._check(x, y, None))
+            waiting = waiting.encoded(rows, instants) if waiting.x else waiting
         self.pending.close(id, labelled=True)
-        return self._learn(rows, instants, targets, outputs[None], memo)[0]
+        outputs, target = np.frombuffer(waiting.outputs)[None].copy(), targets.item()
+        sort = int(target) if self.target.classes else int(target > self.metrics("constant"))
+        if self._arrivals.note(sort, self.pending.count - 1 - waiting.number):
+            for early in self._arrivals.line_up(waiting, target, self.pending):
+                self._teach_late(*early)
+            rows = self._recalled(waiting)[0]
+        else:
+            rows = self._teach_late(waiting, target)
+        return self._count(rows, targets, outputs)
+
+    def _recalled(self, waiting: Waiting) -> tuple[Rows, np.ndarray | None]:
+        rows, instants = waiting.rows()
+        if (known := rows.values.shape[1]) < len(columns := self.encoder.columns):
+            rows = rows._replace(values=grown(rows.values, 1, len(columns)))
+            widen(rows.values, known, columns)
+        return rows, instants
+
+    def _teach_late(self, waiting: Waiting, target: float) -> Rows:
+        rows, instants = self._recalled(waiting)
+        self._teach(rows, instants, np.array([target]), np.frombuffer(waiting.memo).copy())
+        return rows
 
     def _rows(self, table: Table, start: int, stop: int, horizon: str | None) -> Rows:
         rows, instants = self.encoder.encode(table, start, stop, learning=False)
@@ -120,32 +171,32 @@ class Concept:
         if self.learner is None:
             self._graph.add(self)
             self.parents.review(self._graph.concepts)
-            self.learner = self._new_learner()
+            learner = registry.find(self.definition.learner)
+            self.learner = learner(self._context(), **self.definition.options)
         self.learner.resize()
         return *self.encoder.encode(Table(1, [x]), 0, 1, learning=True), self.target.encode([y])
 
-    def _learn(
-        self,
-        rows: Rows,
-        instants: np.ndarray | None,
-        targets: np.ndarray,
-        answered: np.ndarray | None = None,
-        memo: np.ndarray | None = None,
-    ) -> np.ndarray:
-        """Learn encoded rows. `answered` has the outputs of a row that was predicted before."""
+    def _teach(
+        self, rows: Rows, instants: Any, targets: np.ndarray, memo: np.ndarray | None = None
+    ) -> Any:
+        """Give encoded rows to the learner. Return its outputs, unless the label is late."""
         assert self.learner
         if instants is not None:
             times.follow(self._clock, instants, True, rows.steady)
         self.parents.fill(rows)
         if memo is None:
-            outputs = self.learner.learn(rows, targets)
-        else:
-            self.learner.learn_late(rows, targets, memo)
-        outputs = outputs if answered is None else answered
+            return self.learner.learn(rows, targets)
+        return self.learner.learn_late(rows, targets, memo)
+
+    def _count(self, rows: Rows, targets: np.ndarray, outputs: np.ndarray) -> Answers:
+        """Score labelled rows by what they were told, and do what their count brings on."""
+        assert self.learner
+        surprises = np.empty(rows.size)
         if self.target.kind != "features":
-            width = len(self.target.classes) or 2
+            full = self.distributes and outputs.shape[1] == quantiles.WIDTH
+            width = len(self.target.classes) or (quantiles.WIDTH if full else 2)
             scored = grown(outputs, rows.size, width, fill=np.nan)
-            score(*self.metrics, scored, targets)
+            score(*self.metrics, scored, targets, surprises)
             self.parents.watch(rows, targets, scored)
             outputs = scored if self.target.kind == "number" else outputs
         self.examples += rows.size
@@ -155,13 +206,12 @@ class Concept:
             events.clear()
         if self.examples == self.parents.due:
             self.parents.review(self._graph.concepts)
-        return outputs
+        return outputs, surprises
 
-    def _new_learner(self) -> Learner:
+    def _context(self) -> Context:
         assert self.target.kind
         lists = self.encoder.columns, self.target.classes
-        context = Context(self.name, self.serial, self.target.kind, *lists, self._graph.commons)
-        return registry.find(self.definition.learner)(context, **self.definition.options)
+        return Context(self.name, self.serial, self.target.kind, *lists, self._graph.commons)
 
     def report(self, type: str, **details: Any) -> None:
         self._graph.report(type, self.name, example=self.examples, **details)
@@ -196,7 +246,7 @@ class Concept:
             "parents": [parent.id for parent in self.parents.versions],
             "columns": self.encoder.export()["columns"],
             "outputs": outputs,
-            "state": self.learner.export(),
+            **stored.export(self.learner),
         }
         version = Version(frozen, known)
         known[version.id] = version
@@ -215,21 +265,30 @@ class Concept:
             "metrics": state.export(self.metrics),
             "pending": self.pending.export(),
             "reads": self.parents.export(),
-            "state": self.learner.export() if self.learner else None,
+            "arrivals": self._arrivals.export(),
+            **(stored.export(self.learner) if self.learner else {"state": None}),
         }
 
     @classmethod
-    def restore(cls, graph: "Graph", saved: State, known: Mapping[str, Version]) -> "Concept":
-        definition = Definition(*(saved[name] for name in Definition._fields))
+    def restore(cls, graph: Host, saved: State, known: Mapping[str, Version]) -> "Concept":
+        definition = Definition(saved["learner"], stored.options(saved), saved["parents"])
         concept = cls(graph, saved["name"], saved["serial"], definition)
         concept.examples = saved["examples"]
         concept._clock = state.restore(concept._clock, saved["clock"])
         concept.encoder.restore(saved["encoder"])
         concept.target.restore(saved["target"])
         concept.metrics = state.restore(concept.metrics, saved["metrics"])
-        concept.pending.restore(saved["pending"])
         concept.parents.restore(saved["reads"], known)
         if saved["state"] is not None:
-            concept.learner = concept._new_learner()
-            concept.learner.restore(saved["state"])
+            concept.learner = stored.restore(saved, concept._context())
+
+        def renew(row: Waiting) -> Waiting:
+            if not (concept.learner and row.memo):
+                return row
+            memo = stored.memo(np.frombuffer(row.memo), saved, concept.learner)
+            return row._replace(memo=memo.tobytes())
+
+        concept.pending.restore(saved["pending"], renew)
+        if "arrivals" in saved:  # Format 1 has none.
+            concept._arrivals.restore(saved["arrivals"], renew)
         return concept

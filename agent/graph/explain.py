@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from agent.graph import answers
 from agent.graph.concept import Concept
 from agent.graph.graph import Graph
 from agent.graph.snapshot import snapshot
@@ -41,7 +42,7 @@ def explain(graph: Graph, concept: Concept, x: dict[str, Any]) -> dict[str, Any]
     ]
     return {
         "concept": concept.name,
-        "prediction": concept.target.answer(outputs)["value"],
+        "prediction": answers.one(concept.target, outputs)["value"],
         "contributions": _contributions(concept, x, outputs),
         "weights": layers[0]["weights"],
         "activations": {
@@ -70,7 +71,7 @@ def _part(graph: Graph, concept: Concept) -> Graph:
 def _activation(graph: Graph, node: dict[str, Any], x: dict[str, Any]) -> Any:
     if node["type"] == "concept":
         concept = graph.concepts[node["name"]]
-        return concept.target.answer(_outputs(concept, x))["value"]
+        return answers.one(concept.target, _outputs(concept, x))["value"]
     value = x.get(node["name"]) if node["type"] == "input" else None
     return value if value == value else None
 

@@ -2,10 +2,11 @@
 
 import weakref
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Iterable, MutableMapping
 from typing import Any
 
-from agent.graph.concept import Concept, Definition
+from agent.graph.concept import Concept
+from agent.graph.parents import Definition
 from agent.graph.versions import Version, ancestry
 from agent.learners import options, registry
 from agent.state import State
@@ -18,7 +19,7 @@ EVENTS = 10_000  # The latest are kept.
 class Graph:
     def __init__(self) -> None:
         self.concepts: dict[str, Concept] = {}  # In order of their serial numbers.
-        self.versions = weakref.WeakValueDictionary[str, Version]()  # They live while cited.
+        self.versions: MutableMapping[str, Version] = weakref.WeakValueDictionary()  # While cited.
         self.commons: dict[type, Any] = {}  # What learners share with one another.
         self.events: deque[State] = deque(maxlen=EVENTS)
         self.replaying = False  # A journalled write passes checks that are newer than it.

@@ -10,13 +10,15 @@ from typing import Any
 
 import numpy as np
 
+from agent.graph import answers
 from agent.graph import explain as explaining
 from agent.graph import snapshot as drawing
+from agent.graph.concept import Concept
 from agent.graph.graph import Graph
 from agent.inputs.table import Table, column, named
 from agent.inputs.target import KINDS, Target
 from agent.wire import limits, protocol
-from agent.wire.errors import AgentError
+from agent.wire.errors import AgentError, quote
 from agent.wire.predictions import stack
 from agent.wire.protocol import Message, describe
 
@@ -35,19 +37,26 @@ def learn(graph: Graph, concept: Any, x: Any, y: Any = None, kind: Any = None) -
     found = graph.get_or_draft(concept)
     if _kind(kind):
         found.check_kind(kind)
-    return found.target.answer(found.learn(Table(1, [x]), [y], 0, 1, kind)[0])
+    outputs, surprises = found.learn(Table(1, [x]), [y], 0, 1, kind)
+    return answers.one(found.target, outputs[0], surprises.item())
 
 
-def predict(graph: Graph, concept: Any, x: Any, id: Any = None, horizon: Any = None) -> Message:
+def predict(
+    graph: Graph, concept: Any, x: Any, id: Any = None, horizon: Any = None, quantiles: Any = None
+) -> Message:
     found = graph.get(concept)
-    if id is not None:
-        return found.target.answer(found.hold(id, named(x), _horizon(horizon)))
-    return found.target.answer(found.predict(Table(1, [x]), 0, 1, _horizon(horizon))[0])
+    levels = () if quantiles is None else _levels(found, quantiles)
+    if id is None:
+        outputs = found.predict(Table(1, [x]), 0, 1, _horizon(horizon))[0]
+    else:
+        outputs = found.hold(id, named(x), _horizon(horizon))
+    return answers.one(found.target, outputs, levels=levels)
 
 
 def label(graph: Graph, concept: Any, id: Any, y: Any = None) -> Message:
     found = graph.get(concept)
-    return found.target.answer(found.label(id, y))
+    outputs, surprises = found.label(id, y)
+    return answers.one(found.target, outputs[0], surprises.item())
 
 
 def learn_many(
@@ -59,17 +68,25 @@ def learn_many(
     if len(labels) != table.size:
         raise AgentError("bad_request", f"X has {table.size} rows but y has {len(labels)} labels")
     _require_room(table.size, _outputs(found.target, kind, labels))
-    outputs = yield from _sliced(table.size, lambda a, b: found.learn(table, labels, a, b, kind))
-    return found.target.answers(outputs)
+    surprises = np.empty(table.size)
+
+    def stretch(start: int, stop: int) -> np.ndarray:
+        outputs, some = found.learn(table, labels, start, stop, kind)
+        surprises[start : start + len(some)] = some
+        return outputs
+
+    outputs = yield from _sliced(table.size, stretch)
+    return answers.many(found.target, outputs, surprises)
 
 
 def predict_many(
-    graph: Graph, concept: Any, X: Any, horizon: Any = None
+    graph: Graph, concept: Any, X: Any, horizon: Any = None, quantiles: Any = None
 ) -> Generator[None, None, Message]:
     found, table, horizon = graph.get(concept), Table.parse(X), _horizon(horizon) or "steady"
-    _require_room(table.size, _outputs(found.target, None, []))
+    levels = () if quantiles is None else _levels(found, quantiles)
+    _require_room(table.size, _outputs(found.target, None, []) + len(levels))
     outputs = yield from _sliced(table.size, lambda a, b: found.predict(table, a, b, horizon))
-    return found.target.answers(outputs)
+    return answers.many(found.target, outputs, levels=levels)
 
 
 def teach(graph: Graph, examples: Any) -> Generator[None, None, int]:
@@ -82,7 +99,7 @@ def teach(graph: Graph, examples: Any) -> Generator[None, None, int]:
 
     def stretch(start: int, stop: int) -> np.ndarray:
         stop = next((row for row in range(start + 1, stop) if names[row] != names[start]), stop)
-        return graph.get_or_draft(names[start]).learn(table, labels, start, stop, None)[:, :0]
+        return graph.get_or_draft(names[start]).learn(table, labels, start, stop, None)[0][:, :0]
 
     yield from _sliced(table.size, stretch)
     if len(good) < len(examples):
@@ -182,6 +199,16 @@ def _outputs(target: Target, kind: str | None, labels: Any) -> int:
 
 def _require_room(rows: int, outputs: int) -> None:
     limits.require(rows * outputs, limits.ANSWERS, "outputs in one reply")
+
+
+def _levels(concept: Concept, quantiles: Any) -> list[float]:
+    if concept.target.kind not in (None, "number"):
+        message = f"{quote(concept.name)} is of kind {concept.target.kind!r}"
+        raise AgentError("type_mismatch", f"{message}, and only numbers have quantiles")
+    if not concept.distributes:
+        message = f"the learner {concept.definition.learner} gives no quantiles"
+        raise AgentError("bad_request", f"{message}; use its interval, or the learner auto")
+    return answers.checked_levels(quantiles)
 
 
 def _kind(kind: Any) -> str | None:

@@ -1,25 +1,50 @@
 """The other concepts that one concept reads: given in its definition, or found by trial."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from agent.graph import transfer
+from agent.graph.metrics import Metrics
 from agent.graph.transfer import Trial
 from agent.graph.versions import Version, ancestry
+from agent.inputs.encoder import Encoder
 from agent.inputs.rows import Rows
+from agent.inputs.target import Target
+from agent.learners.contract import Learner
 from agent.state import State
 from agent.wire import limits
-
-if TYPE_CHECKING:
-    from agent.graph.concept import Concept
 
 RENEWAL = 1024  # Given parents are frozen anew at powers of two, and then this often.
 
 
+class Definition(NamedTuple):
+    learner: str
+    options: dict[str, Any]
+    parents: list[str]
+
+
+class Member(Protocol):
+    """A concept, as one that reads others and may be read."""
+
+    name: str
+    serial: int
+    examples: int
+    definition: Definition
+    encoder: Encoder
+    target: Target
+    metrics: Metrics
+    learner: Learner | None
+    parents: "Parents"
+
+    def freeze(self) -> Version: ...
+
+    def report(self, type: str, **details: Any) -> None: ...
+
+
 class Parents:
-    def __init__(self, concept: "Concept") -> None:
+    def __init__(self, concept: Member) -> None:
         self._concept = concept
         self.versions: list[Version] = []
         self._trial: Trial | None = None
@@ -41,7 +66,7 @@ class Parents:
             theirs = [version.predict(rows, slots, cache) for version in self._trial.versions]
             self._trial.record(targets, outputs, theirs)
 
-    def review(self, concepts: Mapping[str, "Concept"]) -> None:
+    def review(self, concepts: Mapping[str, Member]) -> None:
         """Renew the given parents, or end one trial and start the next."""
         concept, examples = self._concept, self._concept.examples
         if concept.definition.parents:
@@ -58,7 +83,7 @@ class Parents:
                 self._trial = Trial.starting(versions, len(concept.target.classes), examples)
                 self.due = self._trial.end
 
-    def _renew(self, concepts: Mapping[str, "Concept"]) -> None:
+    def _renew(self, concepts: Mapping[str, Member]) -> None:
         versions = {version.name: version for version in self.versions}
         for name in self._concept.definition.parents:
             parent = concepts.get(name)
@@ -66,7 +91,7 @@ class Parents:
                 versions[name] = parent.freeze()
         self._adopt(list(versions.values()))
 
-    def _candidates(self, concepts: Mapping[str, "Concept"]) -> list[Version]:
+    def _candidates(self, concepts: Mapping[str, Member]) -> list[Version]:
         """Newer versions of the parents; then experienced concepts with skill, taking turns."""
         concept, held = self._concept, {version.serial: version for version in self.versions}
         usable = [
@@ -86,7 +111,7 @@ class Parents:
         chosen = [*renewed, *(fresh[start:] + fresh[:start])[: transfer.CANDIDATES]]
         return [other.freeze() for other in chosen]
 
-    def _has_room_for(self, other: "Concept") -> bool:
+    def _has_room_for(self, other: Member) -> bool:
         staying = [version for version in self.versions if version.serial != other.serial]
         return len(ancestry([*staying, *other.parents.versions])) < transfer.LINEAGE
 

@@ -1,10 +1,12 @@
 """Predictions that wait for their labels."""
 
 from collections import OrderedDict
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from agent.inputs.rows import Rows
 from agent.state import State
 from agent.wire import limits, protocol
 from agent.wire.errors import AgentError, quote
@@ -13,16 +15,39 @@ Id = str | int
 
 
 class Waiting(NamedTuple):
-    x: dict[str, Any]
-    outputs: np.ndarray
-    memo: np.ndarray
+    """A row as it was encoded and answered. Each array is kept as its bytes."""
+
+    number: int  # Counts the concept's kept rows.
+    values: bytes
+    tokens: bytes
+    instant: float | None
+    outputs: bytes
+    memo: bytes
+    x: bytes  # As msgpack, if it brought something new and must be encoded again. Else empty.
+
+    @property
+    def size(self) -> int:
+        return sum(map(len, (self.values, self.tokens, self.outputs, self.memo, self.x)))
+
+    def rows(self) -> tuple[Rows, np.ndarray | None]:
+        tokens = np.frombuffer(self.tokens, np.uint32).copy()
+        values, offsets = np.frombuffer(self.values)[None].copy(), np.array([0, len(tokens)])
+        instants = None if self.instant is None else np.array([self.instant])
+        return Rows(values, tokens, offsets, np.zeros(1, np.bool_)), instants
+
+    def encoded(self, rows: Rows, instants: np.ndarray | None) -> "Waiting":
+        arrays = rows.values.tobytes(), rows.tokens.tobytes()
+        instant = None if instants is None else instants.item()
+        return Waiting(self.number, *arrays, instant, self.outputs, self.memo, b"")
 
 
 class Pending:
     """Bounded: the oldest expire. As many closed ids are remembered, to word the errors."""
 
     def __init__(self) -> None:
-        self._waiting: OrderedDict[Id, bytes] = OrderedDict()
+        self.count = 0  # Of the rows that have been kept.
+        self.numbers: set[int] = set()  # Of those that wait.
+        self._waiting: OrderedDict[Id, Waiting] = OrderedDict()
         self._closed: OrderedDict[Id, bool] = OrderedDict()  # Whether each got its label.
         self._bytes = 0
 
@@ -35,17 +60,19 @@ class Pending:
             raise AgentError("conflict", message)
 
     def add(self, id: Id, waiting: Waiting) -> None:
-        fields = [waiting.x, waiting.outputs.tobytes(), waiting.memo.tobytes()]
-        self._waiting[id] = protocol.pack_value(fields)
+        self._keep(id, waiting)
         self._closed.pop(id, None)
-        self._bytes += len(self._waiting[id])
         while len(self._waiting) > limits.PENDING or self._bytes > limits.PENDING_BYTES:
             self.close(next(iter(self._waiting)), labelled=False)
 
+    def _keep(self, id: Id, waiting: Waiting) -> None:
+        self._waiting[id], self.count = waiting, waiting.number + 1
+        self.numbers.add(waiting.number)
+        self._bytes += waiting.size
+
     def get(self, id: Any) -> Waiting:
         if _checked(id) in self._waiting:
-            x, outputs, memo = protocol.unpack_value(self._waiting[id])
-            return Waiting(x, np.frombuffer(outputs).copy(), np.frombuffer(memo).copy())
+            return self._waiting[id]
         if id not in self._closed:
             message = f"no prediction waits under id {quote(id)}; call predict(..., id=) first"
             raise AgentError("unknown_id", message)
@@ -55,21 +82,32 @@ class Pending:
         raise AgentError("expired", message)
 
     def close(self, id: Id, labelled: bool) -> None:
-        self._bytes -= len(self._waiting.pop(id))
+        waiting = self._waiting.pop(id)
+        self.numbers.remove(waiting.number)
+        self._bytes -= waiting.size
         self._closed[id] = labelled
         if len(self._closed) > limits.PENDING:
             self._closed.popitem(last=False)
 
     def export(self) -> State:
         return {
+            "count": self.count,
             "waiting": [list(self._waiting), list(self._waiting.values())],
             "closed": [list(self._closed), list(self._closed.values())],
         }
 
-    def restore(self, state: State) -> None:
-        self._waiting = OrderedDict(zip(*state["waiting"], strict=True))
+    def restore(self, state: State, renew: Callable[[Waiting], Waiting]) -> None:
+        """`renew` brings a row's memo up to date."""
+        ids, rows = state["waiting"]
+        for id, fields in zip(ids, rows if "count" in state else _of_format_1(rows), strict=True):
+            self._keep(id, renew(Waiting(*fields)))
+        self.count = state.get("count", self.count)
         self._closed = OrderedDict(zip(*state["closed"], strict=True))
-        self._bytes = sum(map(len, self._waiting.values()))
+
+
+def _of_format_1(rows: list[bytes]) -> Iterable[Waiting]:
+    for number, (x, outputs, memo) in enumerate(map(protocol.unpack_value, rows)):
+        yield Waiting(number, b"", b"", None, outputs, memo, protocol.pack_value(x))
 
 
 def _checked(id: Any) -> Id:

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 
 from agent.inputs.rows import Column, Rows
-from agent.learners import registry
+from agent.learners import stored
 from agent.learners.contract import Context
 from agent.state import State
 
@@ -26,13 +26,12 @@ class Version:
         self.columns = [Column(*column) for column in state["columns"]]
         self.outputs = [Column(self.name, "parent", part) for part in state["outputs"]]
         context = Context(self.name, self.serial, state["kind"], self.columns, state["classes"])
-        self._learner = registry.find(state["learner"])(context, **state["options"])
-        self._learner.restore(state["state"])
+        self._learner = stored.restore(state, context)
         self._description = {name: value for name, value in state.items() if name != "state"}
         self._slots = {column: slot for slot, column in enumerate(self.columns)}
 
     def export(self) -> State:
-        return {**self._description, "state": self._learner.export()}
+        return {**self._description, **stored.export(self._learner)}
 
     def predict(self, rows: Rows, slots: Mapping[Column, int], cache: dict) -> np.ndarray:
         """The outputs for a reader's rows, whose columns are at `slots`."""
@@ -45,7 +44,7 @@ class Version:
             for parent in self.parents:
                 values[:, parent.slots_in(self._slots)] = parent.predict(rows, slots, cache)
             own = rows._replace(values=values, steady=np.ones(rows.size, np.bool_))
-            cache[self.id] = self._learner.predict(own)[:, : len(self.outputs)]
+            cache[self.id] = self._learner.expect(own)[:, : len(self.outputs)]
         return cache[self.id]
 
     def slots_in(self, slots: Mapping[Column, int]) -> list[int]:

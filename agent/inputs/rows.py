@@ -37,8 +37,27 @@ class Rows(NamedTuple):
         values, steady = self.values[start:stop], self.steady[start:stop]
         return Rows(values, self.tokens, self.offsets[start : stop + 1], steady)
 
+    def take(self, indices: np.ndarray) -> "Rows":
+        """Copies of these rows, in this order."""
+        starts, counts = self.offsets[indices], np.diff(self.offsets)[indices]
+        offsets = np.concatenate([[0], np.cumsum(counts)])
+        tokens = self.tokens[np.repeat(starts - offsets[:-1], counts) + np.arange(offsets[-1])]
+        return Rows(self.values[indices], tokens, offsets, self.steady[indices])
+
     @classmethod
     def of(cls, values: np.ndarray, steady: bool = False) -> "Rows":
         """Rows that have no tokens."""
         offsets, horizons = np.zeros(len(values) + 1, np.int64), np.full(len(values), steady)
         return cls(values, np.zeros(0, np.uint32), offsets, horizons)
+
+
+def widen(values: np.ndarray, known: int, columns: list[Column]) -> None:
+    """Fill in the columns from `known` on, which these rows are older than.
+
+    They are missing, but a row that had another category lacks no new one.
+    """
+    values[:, known : len(columns)] = np.nan
+    for slot, (source, type, _) in enumerate(columns[known:], known):
+        if type == "level":
+            first = next(i for i, other in enumerate(columns) if other[:2] == (source, type))
+            values[:, slot] = 0 * values[:, first]

@@ -1,4 +1,4 @@
-"""One concept's labels: its kind and classes, labels in and answers out."""
+"""One concept's labels: its kind, its classes, and labels as numbers."""
 
 import math
 from typing import Any
@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from agent.inputs.encoder import out_of_range
-from agent.state import State, grown
+from agent.state import State
 from agent.wire import limits
 from agent.wire.errors import AgentError, quote
 from agent.wire.predictions import Label
-from agent.wire.protocol import Message, describe, from_array
+from agent.wire.protocol import describe
 
 KINDS = ("number", "class", "features")
 _TYPE_NAMES = {str: "strings", bool: "booleans", int: "integers", float: "floats"}
@@ -82,33 +82,6 @@ class Target:
         if kind == "class" and y not in self._indices:
             self._indices[y] = len(self.classes)
             self.classes.append(y)
-
-    def answer(self, outputs: np.ndarray) -> Message:
-        """One row of outputs as the wire's prediction."""
-        numbers = outputs.tolist()
-        if not numbers or math.isnan(numbers[0]):
-            return {"value": None}
-        if self.kind == "class":
-            pairs = [list(pair) for pair in zip(self.classes, numbers, strict=False)]
-            return {"value": self.classes[numbers.index(max(numbers))], "probabilities": pairs}
-        if self.kind == "features":
-            return {"value": numbers}
-        value, margin = numbers
-        return {"value": value, "interval": [value - margin, value + margin]}
-
-    def answers(self, outputs: np.ndarray) -> Message:
-        """Rows of outputs as the wire's predictions."""
-        if self.kind == "number":
-            values, margins = grown(outputs, len(outputs), 2, fill=np.nan).T
-            intervals = np.column_stack([values - margins, values + margins])
-            return {"values": from_array(values), "intervals": from_array(intervals)}
-        if self.kind == "features":
-            return {"values": from_array(outputs)}
-        shares = grown(outputs, len(outputs), len(self.classes), fill=np.nan)
-        # An extra first column wins, and stands for None, only in rows that have no answer.
-        choices = np.column_stack([np.full(len(shares), -0.5), np.nan_to_num(shares, nan=-1)])
-        labels = np.array([None, *self.classes], object)[choices.argmax(axis=1)].tolist()
-        return {"values": labels, "classes": [*self.classes], "probabilities": from_array(shares)}
 
     def export(self) -> State:
         return {"kind": self.kind, "classes": list(self.classes)}

@@ -1,7 +1,7 @@
 """What a learner is."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, NamedTuple, TypeVar
 
@@ -68,16 +68,26 @@ def concept_node(serial: int) -> str:
     return f"concept:{serial}"
 
 
+class Upgrade(NamedTuple):
+    """From one version of a learner's stored data to the next."""
+
+    state: Callable[[State, Context], State]
+    memo: Callable[[np.ndarray, Context], np.ndarray] = lambda memo, _: memo
+
+
 class Learner(ABC):
     """Learns one concept, as a deterministic function of its rows, in bounded state.
 
     Outputs are float64, a row for each row read. For classes, they are a probability for each
-    class. For numbers they are the value and, optionally, half the width of its 90% interval. For
-    features they are a vector of fixed length. `checks.CHECKS` tests every promise made here.
+    class. For numbers they are the value and, optionally, half the width of its 90% interval; or,
+    if it `distributes`, the mean and the quantiles that `parts.quantiles` lists. For features
+    they are a vector of fixed length. `checks.CHECKS` tests every promise made here.
     """
 
     kinds: ClassVar[tuple[str, ...]] = ("number", "class")
     options: ClassVar[Mapping[str, Option]] = {}  # Passed to __init__ by name, with defaults.
+    distributes: ClassVar[bool] = False
+    upgrades: ClassVar[Sequence[Upgrade]] = ()  # Its state's version is one more than their count.
 
     state: Any  # A named tuple of arrays, or of more such tuples. Or override export and restore.
 
@@ -104,6 +114,14 @@ class Learner(ABC):
     @abstractmethod
     def work(self) -> int:
         """About how many multiplications learning has taken."""
+
+    def expect(self, rows: Rows) -> np.ndarray:
+        """As `predict`, for readers that want only the value or the probabilities, and quickly."""
+        return self.predict(rows)
+
+    def hold(self, row: Rows) -> tuple[np.ndarray, np.ndarray]:
+        """The outputs and the memo of a row whose label will come late."""
+        return self.predict(row), self.memo(row)
 
     def memo(self, row: Rows) -> np.ndarray:
         """What to keep, as float64, with a prediction whose label will come late."""

@@ -59,6 +59,17 @@ class Names(Option):
 
 
 @dataclass(frozen=True)
+class Subset(Option):
+    """Some of `choices`, in any order."""
+
+    def check(self, name: str, value: Any) -> Any:
+        given = _list(name, value, str, "a list of names", len(self.choices))
+        for each in given:
+            Option("", "", choices=self.choices).check(f"each of {name}", each)
+        return sorted(set(given))
+
+
+@dataclass(frozen=True)
 class Wiring(Option):
     """At most `high` units, each as [name, one of `choices`, the names that it reads]."""
 

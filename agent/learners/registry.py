@@ -23,7 +23,7 @@ class Entry(NamedTuple):
 
 LEARNERS = {
     "auto": Entry(
-        "auto.arbiter:Auto",
+        "auto.learner:Auto",
         "constructive",
         "weights, step sizes, units, rules",
         "grows and shrinks",

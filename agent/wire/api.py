@@ -3,7 +3,7 @@
 import os
 from abc import ABC, abstractmethod
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, Self
 
@@ -50,14 +50,21 @@ class Api(ABC):
         return Prediction.from_reply(self._ask("learn", concept=concept, x=x, y=y, kind=kind))
 
     def predict(
-        self, concept: str, x: Any, id: str | int | None = None, horizon: str | None = None
+        self,
+        concept: str,
+        x: Any,
+        id: str | int | None = None,
+        horizon: str | None = None,
+        *,
+        quantiles: Sequence[float] | None = None,
     ) -> Prediction:
         """Predict one row. With `id`, the row is kept until `label` gives its outcome.
 
         The horizon "next" uses the last few labels too; "steady" uses only what holds over time.
+        `quantiles` are levels, such as [0.1, 0.99], at which a number's distribution is wanted.
         """
-        reply = self._ask("predict", concept=concept, x=x, id=id, horizon=horizon)
-        return Prediction.from_reply(reply)
+        fields = {"id": id, "horizon": horizon, "quantiles": quantiles}
+        return Prediction.from_reply(self._ask("predict", concept=concept, x=x, **fields))
 
     def label(self, concept: str, id: str | int, y: Any) -> Prediction:
         """Learn the late label of a row, and return what was predicted for it then."""
@@ -80,11 +87,17 @@ class Api(ABC):
         pieces = _bookmarked(pieces, *bookmark) if bookmark else pieces
         return Predictions(list(self._ask_each("learn_many", pieces, concept=concept, kind=kind)))
 
-    def predict_many(self, concept: str, X: Any, horizon: str | None = None) -> Predictions:
+    def predict_many(
+        self,
+        concept: str,
+        X: Any,
+        horizon: str | None = None,
+        *,
+        quantiles: Sequence[float] | None = None,
+    ) -> Predictions:
         """Predict many rows, by default with the horizon "steady"."""
-        pieces = batches.of_table(X)
-        replies = self._ask_each("predict_many", pieces, concept=concept, horizon=horizon)
-        return Predictions(list(replies))
+        fields = {"concept": concept, "horizon": horizon, "quantiles": quantiles}
+        return Predictions(list(self._ask_each("predict_many", batches.of_table(X), **fields)))
 
     def teach(self, examples: Iterable[tuple[str, Any, Any]]) -> int:
         """Learn any iterable of (concept, x, y) in order, and return their count."""

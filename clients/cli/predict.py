@@ -36,18 +36,25 @@ def predict(
             help="next also uses the last few labels: for rows that directly follow them."
         ),
     ] = "steady",
+    quantile: Annotated[
+        list[float] | None,
+        typer.Option(metavar="LEVEL", help="A quantile to add, such as 0.99. Repeatable."),
+    ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Write JSON Lines, not CSV.")] = False,
 ) -> None:
     """Predict each row of a file, as CSV on standard output.
 
-    After `prediction` come `low` and `high`, a 90% interval, or each class's probability.
-    Nothing is learned.
+    A number's `prediction` is its mean. Then come `low` and `high`, a 90% interval, the `median`
+    and any quantiles. After a class come the probabilities. Nothing is learned.
     """
     known, keep = client.stats(concept), list(dict.fromkeys(keep or []))
     if not known["examples"] or known["kind"] not in ("number", "class"):
         raise Mistake(f"the concept {concept!r} has learned no labels to predict.")
     inputs, classes = known["inputs"], known["classes"]
-    header = [*keep, "prediction", *([f"p_{_text(c)}" for c in classes] or ["low", "high"])]
+    levels = list(dict.fromkeys(quantile or []))
+    client.predict_many(concept, [], quantiles=levels or None)  # Refused before any output.
+    numbers = ["low", "high", "median", *(f"q_{level}" for level in levels)]
+    header = [*keep, "prediction", *([f"p_{_text(c)}" for c in classes] or numbers)]
     if clash := set(keep) & set(header[len(keep) :]):
         raise Mistake(f"cannot keep {clash.pop()!r}: the output has its own column of that name.")
     spelling = markers.recalled(client, [concept], spelling)
@@ -59,7 +66,9 @@ def predict(
         _write_csv([[name] for name in header])
     for batch in batches:
         try:
-            answers = client.predict_many(concept, reading.inputs_of(batch, []), horizon)
+            answers = client.predict_many(
+                concept, reading.inputs_of(batch, []), horizon, quantiles=levels or None
+            )
         except AgentError as error:
             raise reading.placed(error, table, batch.lines) from None
         kept = [batch.cells.get(name, [""] * len(batch)) for name in keep]
@@ -85,8 +94,9 @@ def _compare_inputs(table: Table, concept: str, inputs: dict[str, str]) -> None:
 def _columns(answers: Predictions, classes: list[Any]) -> list[list[Any]]:
     """A class that appears while a pipe is being read can be the prediction, but has no column."""
     if answers.probabilities is None:
-        assert answers.intervals is not None
-        return [answers.values.tolist(), *answers.intervals.T.tolist()]
+        assert answers.intervals is not None and answers.medians is not None
+        more = answers.medians, *(answers.quantiles or {}).values()
+        return [column.tolist() for column in (answers.values, *answers.intervals.T, *more)]
     shares = dict(zip(answers.classes, answers.probabilities.round(6).T.tolist(), strict=True))
     return [answers.values.tolist(), *(shares.get(c, [0.0] * len(answers)) for c in classes)]
 

@@ -22,7 +22,7 @@ def rule(agent, concept="c"):
 
 
 def network_work(agent):
-    return agent.core.graph.get("c").learner._network.work
+    return agent.core.graph.get("c").learner.arbiter.network.ensemble.work
 
 
 def test_the_shuffled_cards_become_exact_in_a_small_graph():
@@ -89,7 +89,7 @@ def test_the_search_backs_off_where_no_rule_fits():
     y, work = np.sin(2 * X[:, 0]) * X[:, 1] + X[:, 2], []
     for half in (slice(10_000), slice(10_000, None)):
         agent.learn_many("c", X[half], y[half])
-        work.append(agent.core.graph.get("c").learner._rule.work)
+        work.append(agent.core.graph.get("c").learner.arbiter.rule.work)
     assert rule(agent) is None and work[1] - work[0] < 0.7 * work[0]
 
 

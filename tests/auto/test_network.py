@@ -180,7 +180,8 @@ def test_every_weight_that_drifts_is_found():
 def test_a_new_task_shrinks_weights_that_have_grown_large(agent, random):
     X = random.normal(size=(12_288, 4))
     agent.learn_many("c", X[:10_240], X[:10_240, 0] * X[:10_240, 1] > 0)
-    layer = agent.core.graph.get("c").learner._network.state.head.layer
+    experts = agent.core.graph.get("c").learner.arbiter.network.ensemble.experts
+    layer = experts["units"].state.live.layer
     layer.incoming[:] *= 10
     before = np.abs(layer.incoming).mean()
     agent.learn_many("c", X[10_240:], X[10_240:, 2] * X[10_240:, 3] > 0)

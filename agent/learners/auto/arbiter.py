@@ -1,22 +1,26 @@
-"""The default learner: a rule answers for as long as it does as well as the network."""
+"""A rule answers for as long as it does as well as the network, by the same loss."""
 
 import math
+from collections.abc import Collection
 
 import numpy as np
 
 from agent import state
 from agent.inputs.rows import Rows
-from agent.kernels import kernel, scalars
-from agent.learners.auto.network import Network
-from agent.learners.auto.rule.buffer import error_of
+from agent.kernels import kernel, scalars, settled
+from agent.learners.auto import distribution, mixer
+from agent.learners.auto.distribution import ISSUED, Spread
+from agent.learners.auto.network import NO_TARGETS, Network
+from agent.learners.auto.rule.buffer import loss_of
 from agent.learners.auto.rule.drawing import written
 from agent.learners.auto.rule.learner import NO_RIVAL, Rule
-from agent.learners.contract import Context, Edge, Learner, Node
+from agent.learners.contract import Context, Edge, Node
+from agent.learners.parts import quantiles
 from agent.state import State
 
-# The rule's lead is the mistakes that it has saved, or the like for numbers. It takes over at
-# START and gives way below 0, so each turn that it did not earn costs about START mistakes.
-FLOOR, START, CEILING = -100.0, 2.0, 8.0
+# The rule's lead is the log loss that it has saved, in nats, or the like for numbers. It takes
+# over at START and gives way below 0, so each turn that it did not earn costs about START.
+FLOOR, START, CEILING = -100.0, 3.0, 10.0
 STRETCH = 256  # The network falls asleep only at multiples of this count of examples:
 FLAWLESS = 128  # after this many right answers in a row,
 PATIENCE = 1024  # or, where labels are noisy, after this many examples with the rule in front.
@@ -24,209 +28,237 @@ NOISY = 0.12  # A rule that errs more often may only be as good as a young netwo
 FICKLE = 4  # After so many short-lived rules, the network answers until the examples have doubled.
 FIRST_TURN = 512  # Examples for which rules that are on offer keep other parents from being tried.
 
+# A memo has the rule's estimate, the network's, what the distribution issued, the row's horizon,
+# and then the network's own memo, unless that was asleep.
+OURS, THEIRS, ISSUES, HORIZON, NETWORK = 0, 3, 6, 6 + ISSUED, 7 + ISSUED
+COUNTS = "examples", "asleep", "slept", "since", "beaten", "barred"
 
-class Auto(Learner):
-    def __init__(self, context: Context) -> None:
-        super().__init__(context)
-        self._rule, self._network = Rule(context), Network(context)
-        self._rule.answer(False)
-        self._contest = scalars(lead=0.0, scale=0.0)
-        self._classes = context.kind == "class"
-        self._examples = 0
-        self._asleep = False
-        self._slept = 0  # Examples that the network has not seen.
-        self._since = 0  # The count of examples when the rule last took over, or was doubted.
-        self._beaten = -1  # The count in the id of the last unit that had to give way.
-        self._barred = 0  # The count of examples before which the rule may not take over.
+
+class Arbiter:
+    """Its outputs are a probability for each class, or a number's distribution.
+
+    Estimates are the same for classes, and for a number are those that `mixer` names.
+    """
+
+    def __init__(self, context: Context, without: Collection[str]) -> None:
+        self.context, self._without, self._classes = context, without, context.kind == "class"
+        self.rule, self.network = Rule(context), Network(context, without, None)
+        self.rule.answer(False)
+        self._spread = None if self._classes else Spread.new()
+        self._contest, self._issued = scalars(lead=0.0, scale=0.0), np.zeros(ISSUED)
+        self.examples = 0
+        self.asleep = False
+        self.slept = 0  # Examples that the network has not seen.
+        self.since = 0  # The count of examples when the rule last took over, or was doubted.
+        self.beaten = -1  # The count in the id of the last unit that had to give way.
+        self.barred = 0  # The count of examples before which the rule may not take over.
 
     @property
     def _answering(self) -> bool:
-        return self._rule.progress.answering
+        return self.rule.progress.answering
 
     @property
     def _eligible(self) -> bool:
-        return bool(self._rule.unit.terms) and self._examples >= self._barred
+        return bool(self.rule.unit.terms) and self.examples >= self.barred
 
     def resize(self) -> None:
-        self._rule.resize()
-        self._network.resize()
-        if self._answering and not self._rule.applies:
+        self.rule.resize()
+        self.network.resize()
+        self._contested = self.rule.applies and "rule" not in self._without
+        self._width = len(self.context.classes) or mixer.NUMBER_OUTPUTS
+        if self._answering and not self._contested:
             self._hand_over(False)
 
-    def learn(self, rows: Rows, targets: np.ndarray) -> np.ndarray:
-        if not self._rule.applies:
-            self._examples += len(targets)
-            events = len(self.context.events)
-            outputs = self._network.learn(rows, targets)
-            self._redate(events)
-            return outputs
-        outputs = self._learn_stretch(rows, targets)
-        if len(outputs) == len(targets):
-            return outputs
-        pieces, start = [outputs], len(outputs)
-        while start < len(targets):
-            pieces.append(self._learn_stretch(rows.between(start, rows.size), targets[start:]))
-            start += len(pieces[-1])
-        return np.concatenate(pieces)
+    def predict(self, rows: Rows) -> np.ndarray:
+        estimates = self._by_rule(rows) if self._answering else self.network.predict(rows)
+        return self._distribute(rows, estimates, NO_TARGETS)
 
-    def _learn_stretch(self, rows: Rows, targets: np.ndarray) -> np.ndarray:
-        """Learn the leading rows, up to where the network might wake or fall asleep."""
-        count = STRETCH - self._examples % STRETCH
-        if count < len(targets):
-            rows, targets = rows.between(0, count), targets[:count]
-        outputs = np.empty((len(targets), len(self.context.classes) or 2))
-        if self._asleep:
-            stop, due = self._rule.advance(rows.values, targets, NO_RIVAL, outputs, 0)
-            self._examples += stop
-            self._slept += stop
-            if due:
-                outputs = outputs[:stop]
-                self._review()
-        else:
-            events = len(self.context.events)
-            theirs = self._network.learn(rows, targets)
-            self._redate(events)
-            self._compete(rows, targets, theirs, outputs)
-        if not self._examples % STRETCH:
-            self._settle()
+    def _by_rule(self, rows: Rows) -> np.ndarray:
+        estimates = np.empty((len(rows.values), self._width))
+        self.rule.advance(rows.values, NO_TARGETS, NO_RIVAL, estimates, 0)
+        return estimates
+
+    def _distribute(
+        self, rows: Rows, estimates: np.ndarray, trusted: np.ndarray, late: bool = False
+    ) -> np.ndarray:
+        """An exact rule's formula holds even where it gives a sign that no label has had."""
+        if self._spread is None:
+            return estimates
+        outputs, progress = np.empty((len(estimates), quantiles.WIDTH)), self.rule.progress
+        bounded = not (progress.answering and progress.precise)
+        given = rows.values, rows.steady, estimates, trusted, bounded, late
+        distribution.distribute(self._spread, *given, self._issued, outputs)
         return outputs
 
-    def _compete(
-        self, rows: Rows, targets: np.ndarray, theirs: np.ndarray, outputs: np.ndarray
-    ) -> None:
-        """Have the rule learn the rows too, and leave the leader's answers in `outputs`."""
+    def learn(self, rows: Rows, targets: np.ndarray, trusted: np.ndarray) -> np.ndarray:
+        """`trusted` has the targets again, with NaN for those that the network must not learn."""
+        pieces: list[np.ndarray] = []
         start = 0
         while start < len(targets):
-            stop, due = self._rule.advance(rows.values, targets, theirs, outputs, start)
+            stop = start + STRETCH - self.examples % STRETCH
+            stop = stop if self.asleep else min(stop, start + self.network.left)
+            if start or stop < len(targets):
+                some = rows.between(start, stop), targets[start:stop], trusted[start:stop]
+                start += self._learn_stretch(*some, pieces)
+            else:
+                start = self._learn_stretch(rows, targets, trusted, pieces)
+        return pieces[0] if len(pieces) == 1 else np.concatenate(pieces)
+
+    def _learn_stretch(
+        self, rows: Rows, targets: np.ndarray, trusted: np.ndarray, pieces: list[np.ndarray]
+    ) -> int:
+        """Learn the leading rows, up to where the network might wake. Add their outputs."""
+        size, asleep = len(targets), self.asleep
+        theirs = NO_RIVAL if asleep else self.network.learn(rows, targets, trusted, self.slept)
+        if not self._contested:
+            self.examples += size
+            pieces.append(self._distribute(rows, theirs, trusted))
+            return size
+        ours, start = np.empty((size, self._width)), 0
+        while start < size and asleep == self.asleep:
+            stop, due = self.rule.advance(rows.values, targets, theirs, ours, start)
             while start < stop:
-                start = self._judge(targets, theirs, outputs, start, stop)
+                reached, turned = self._judge(targets, theirs, ours, start, stop)
+                some = rows, ours, trusted
+                if reached - start < size:
+                    some = rows.between(start, reached), ours[start:reached], trusted[start:reached]
+                pieces.append(self._distribute(*some))
+                start = reached
+                if turned:
+                    self._hand_over(not self._answering)
             if due:
                 self._review()
+        self.slept += start * asleep
+        self._settle()
+        return start
+
+    def hold(self, row: Rows) -> tuple[np.ndarray, np.ndarray]:
+        """Predict a row whose label will come late, in one pass. Give its outputs and its memo."""
+        theirs, memo = (
+            (NO_RIVAL, np.zeros(NETWORK)) if self.asleep else self.network.hold(row, NETWORK)
+        )
+        ours = self._by_rule(row) if self._contested else NO_RIVAL
+        outputs = self._distribute(row, ours if self._answering else theirs, NO_TARGETS)
+        if self._contested or not self._classes:
+            memo[OURS : OURS + ours.size], memo[THEIRS : THEIRS + theirs.size] = (
+                ours.flat,
+                theirs.flat,
+            )
+        if not self._classes:
+            memo[ISSUES:HORIZON], memo[HORIZON] = self._issued, row.steady[0] + 2 * self._answering
+        return outputs, memo
+
+    def learn_late(
+        self, row: Rows, target: np.ndarray, trusted: np.ndarray, memo: np.ndarray
+    ) -> None:
+        """Judge the rule, the network and the distribution by what they said at the time."""
+        if self.asleep or len(memo) == NETWORK:
+            self.learn(row, target, trusted)
+            return
+        fresh = self.network.learn(row, target, trusted, self.slept, memo[NETWORK:])
+        ours, theirs = (memo[None, at : at + self._width].copy() for at in (OURS, THEIRS))
+        if not self._classes:
+            by_rule, steady = divmod(int(memo[HORIZON]), 2)
+            theirs[0, mixer.AGED], self._issued[:] = fresh[0, mixer.AGED], memo[ISSUES:HORIZON]
+            row = row if steady == row.steady[0] else row._replace(steady=~row.steady)
+            self._distribute(row, ours if by_rule else theirs, trusted, late=True)
+        if not self._contested:
+            self.examples += 1
+            return
+        _, due = self.rule.advance(row.values, target, theirs, np.empty_like(ours), 0)
+        if self._judge(target, theirs, ours, 0, 1)[1]:
+            self._hand_over(not self._answering)
+        if due:
+            self._review()
+        self._settle()
 
     def _judge(
         self, targets: np.ndarray, theirs: np.ndarray, ours: np.ndarray, start: int, stop: int
-    ) -> int:
-        """Judge rows up to `stop`, or until the lead changes hands. Return where it stopped."""
-        flags = self._classes, self._answering, self._eligible
+    ) -> tuple[int, bool]:
+        """Judge rows up to `stop`, or until the lead changes hands. Say where, and whether."""
+        flags = self._classes, self._answering, self._eligible, self.rule.progress.exact
         reached, turned = _follow(self._contest, targets, theirs, ours, *flags, start, stop)
-        self._examples += reached - start
-        if turned:
-            self._hand_over(not self._answering)
-        return reached
+        self.examples += reached - start
+        return reached, turned
 
     def _review(self) -> None:
         """Let the rule search. One that explains the buffer need not earn its lead row by row."""
-        rule = self._rule
+        rule, unit = self.rule, self.rule.unit
         alarmed = rule.review()
         if rule.progress.fickle >= FICKLE:  # Tracking is the network's job, and far cheaper there.
-            rule.progress.fickle, self._barred = 0, 2 * self._examples + PATIENCE
-        challenges = self._eligible and rule.unit.id[1] != self._beaten
+            rule.progress.fickle, self.barred = 0, 2 * self.examples + PATIENCE
+        challenges = self._eligible and rule.unit.id[1] != self.beaten
         if self._answering and not self._eligible:
             self._hand_over(False)
         elif self._answering and alarmed:
-            self._asleep, self._since = False, self._examples
+            self.asleep, self.since = False, self.examples
             self._contest["lead"] = min(self._contest["lead"][0], START)
         elif not self._answering and challenges and rule.is_ahead():
             self._hand_over(True)
+        if self._spread and self._answering and rule.unit is not unit:
+            self._spread.expect(rule.usual_error)
         rule.watch()
 
     def _hand_over(self, answering: bool) -> None:
-        self._rule.answer(answering)
-        self._asleep, self._since = False, self._examples
+        self.rule.answer(answering)
+        self.asleep, self.since = False, self.examples
         if answering:
             self._contest["lead"] = START
-            self.context.emit("explained", self._examples, rule=written(self._rule.unit))
+            self.context.emit("explained", self.examples, rule=written(self.rule.unit))
         else:
-            self._beaten = self._rule.unit.id[1]
-            self.context.emit("unexplained", self._examples)
+            self.beaten = self.rule.unit.id[1]
+            self.context.emit("unexplained", self.examples)
+        if self._spread and answering:
+            self._spread.expect(self.rule.usual_error)
 
     def _settle(self) -> None:
         """Against a rule that errs, the network gets a fifth of each doubling of the examples."""
-        rule, examples = self._rule, self._examples
-        if self._answering:
-            flawless = rule.streak >= FLAWLESS and rule.progress.precise and not rule.progress.runs
+        rule, examples = self.rule, self.examples
+        if not examples % STRETCH and self._answering:
+            progress = rule.progress
+            flawless = rule.streak >= FLAWLESS and progress.exact and not progress.runs
             retrial = examples < 1.2 * (1 << examples.bit_length() - 1)
-            settled = examples - self._since >= PATIENCE and rule.rate < NOISY
-            self._asleep = flawless or (settled and not retrial)
+            settled = examples - self.since >= PATIENCE and rule.rate < NOISY
+            self.asleep = (flawless and progress.precise) or (settled and not retrial)
             rule.watch()
 
-    def _redate(self, first: int) -> None:
-        """The network dates its events by the examples that it has seen itself."""
-        events = self.context.events
-        for index in range(first, len(events)):
-            example, type, details = events[index]
-            events[index] = example + self._slept, type, details
+    def mark(self) -> State:
+        """What `go_back` restores. The rule needs none of this: it drops what no longer holds."""
+        spread = state.export(self._spread)
+        return {"network": self.network.export(), "spread": spread, "examples": self.examples}
 
-    def predict(self, rows: Rows) -> np.ndarray:
-        return (self._rule if self._rule.progress.answering else self._network).predict(rows)
+    def go_back(self, mark: State) -> int:
+        """Forget the rows since the mark, and count them."""
+        self._take(mark)
+        self.network.resize()
+        self.slept = self.examples - self.network.ensemble.count
+        return self.examples - mark["examples"]
 
-    def memo(self, row: Rows) -> np.ndarray:
-        """Two outputs of the rule, two of the network, and the network's own memo."""
-        if self._asleep:
-            return np.zeros(0)
-        answers = np.zeros((2, 2))
-        for index, learner in enumerate((self._rule, self._network) if self._rule.applies else ()):
-            outputs = learner.predict(row)[0]
-            answers[index, : len(outputs)] = outputs
-        return np.concatenate([answers.ravel(), self._network.memo(row)])
-
-    def learn_late(self, row: Rows, target: np.ndarray, memo: np.ndarray) -> None:
-        if self._asleep:
-            self.learn(row, target)
-            return
-        events = len(self.context.events)
-        self._network.learn_late(row, target, np.array(memo[4:]))
-        self._redate(events)
-        if not self._rule.applies:
-            self._examples += 1
-            return
-        ours, theirs = np.array(memo[:4]).reshape(2, 1, 2) if len(memo) else (NO_RIVAL, NO_RIVAL)
-        outputs = np.empty((1, len(self.context.classes) or 2))
-        _, due = self._rule.advance(row.values, target, theirs, outputs, 0)
-        if len(memo):
-            self._judge(target, theirs, ours, 0, 1)
-        else:
-            self._examples += 1
-        if due:
-            self._review()
-        if not self._examples % STRETCH:
-            self._settle()
+    def _take(self, saved: State) -> None:
+        self.network = Network(self.context, self._without, saved["network"])
+        self._spread = self._spread and state.restore(self._spread, saved["spread"])
 
     @property
     def wants_parents(self) -> bool:
-        rule = self._rule
-        if self._answering or (rule.applies and self._examples < FIRST_TURN and rule.has_offers):
-            return False
-        return self._network.wants_parents
+        young = self._contested and self.examples < FIRST_TURN
+        return not (self._answering or (young and self.rule.has_offers))
 
     def describe(self) -> list[Node | Edge]:
-        return (self._rule if self._answering else self._network).describe()
-
-    @property
-    def work(self) -> int:
-        return self._rule.work + self._network.work
-
-    def retire(self) -> None:
-        self._rule.retire()
-        self._network.retire()
+        return self.rule.describe() if self._answering else self.network.describe()
 
     def export(self) -> State:
-        return {
-            "rule": self._rule.export(),
-            "network": self._network.export(),
-            "contest": state.export(self._contest),
-            "counts": [self._examples, self._asleep, self._slept, self._since, self._beaten],
-            "barred": self._barred,
-        }
+        own = {"rule": self.rule.export(), "contest": state.export(self._contest)}
+        return own | self.mark() | {name: getattr(self, name) for name in COUNTS}
 
     def restore(self, saved: State) -> None:
-        self._rule.restore(saved["rule"])
-        self._network.restore(saved["network"])
+        self._take(saved)
+        self.rule.restore(saved["rule"])
         self._contest = state.restore(self._contest, saved["contest"])
-        self._examples, self._asleep, self._slept, self._since, self._beaten = saved["counts"]
-        self._barred = saved["barred"]
+        for name in COUNTS:
+            setattr(self, name, saved[name])
 
 
+@settled
 @kernel
 def _follow(
     contests: np.ndarray,
@@ -236,23 +268,26 @@ def _follow(
     classes: bool,
     answering: bool,
     eligible: bool,
+    exact: bool,
     start: int,
     stop: int,
 ) -> tuple[int, bool]:
-    """lead += (the network's error - the rule's) / scale. `ours` gets the leader's answers."""
+    """lead += the waking network's loss - the rule's. `ours` gets the leader's estimates."""
     contest = contests[0]
-    for row in range(start, stop):
-        gain = error_of(theirs[row], targets[row], classes)
-        gain -= error_of(ours[row], targets[row], classes)
+    for row in range(start, stop if len(theirs) else start):
+        gain = loss_of(theirs[row], targets[row], classes) - loss_of(
+            ours[row], targets[row], classes
+        )
+        if classes and exact and ours[row, int(targets[row])] > 0.5:
+            gain = max(gain, 0.0)  # It need not be as sure as the network, while it is right.
         if gain and not classes:  # The scale is the usual size of a difference.
             contest.scale += min(abs(gain) - contest.scale, 20 * contest.scale) / 50
             contest.scale = contest.scale if contest.scale else abs(gain)
-            gain = min(gain / (2 * contest.scale), START)
-        if gain == gain:
+            gain = min(gain / (1.5 * contest.scale), START)
+        if not math.isnan(gain):
             contest.lead = min(max(contest.lead + gain, FLOOR), CEILING if eligible else 0.0)
-        if not answering:
-            for output in range(ours.shape[1]):
-                ours[row, output] = theirs[row, output] if output < theirs.shape[1] else math.nan
+        for output in range(0 if answering else ours.shape[1]):
+            ours[row, output] = theirs[row, output]
         if contest.lead < 0 if answering else contest.lead >= START:
             return row + 1, True
     return stop, False

@@ -3,13 +3,35 @@
 import math
 from typing import Any
 
+import numba
 import numpy as np
+from numba.core import cgutils
+from numba.np.arrayobj import populate_array
 
 from agent.kernels import part
+from agent.state import CACHE_LINE
 
 f32 = np.float32
 ZERO, HALF, ONE = f32(0), f32(0.5), f32(1)
 SPAN = 30.0  # Nats. Products of smaller probabilities are subnormal in float32, and slow.
+
+
+@numba.extending.intrinsic
+def local(typing: Any, size: Any, dtype: Any) -> Any:
+    """`local(size, dtype)` is an unset vector on the stack, until its caller returns.
+
+    It gives kernels named buffers with no allocation. Call it outside loops, for small sizes.
+    """
+    vector = numba.types.Array(dtype.instance_type, 1, "C")
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        count = context.cast(builder, arguments[0], signature.args[0], numba.intp)
+        item = context.get_data_type(vector.dtype)
+        data, step = builder.alloca(item, size=count), cgutils.intp_t(context.get_abi_sizeof(item))
+        data.align, array = CACHE_LINE, context.make_array(vector)(context, builder)
+        return populate_array(array, data, [count], [step], step, None)._getvalue()
+
+    return vector(size, dtype), generate
 
 
 @part

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from agent import state
-from agent.inputs.rows import Column
+from agent.inputs.rows import Column, widen
 from agent.kernels import kernel, part, scalars, settled
 from agent.learners.auto.rule.program import evaluate
 from agent.state import State
@@ -14,6 +14,7 @@ from agent.state import State
 ROWS = 1024
 KEPT = 64  # The latest mistakes, and the rows of a class with no more, outlast the others.
 MEMORY = 1000  # Answers of one sort over which their error rate fades.
+UNFORESEEN = 1e-4  # A lower probability counts as this.
 ALARM = 6.0  # Nats of evidence that errors have risen.
 
 NOTE = np.dtype(
@@ -23,6 +24,7 @@ NOTE = np.dtype(
         ("ordinal", "i8"),  # Of the mistake that the row was when it came, from 1; or 0.
         ("own", "f8"),  # The size of the current unit's error,
         ("rival", "f8"),  # and of the rival's when the row came, or NaN.
+        ("rival_loss", "f8"),
     ],
     align=True,
 )
@@ -59,16 +61,12 @@ class Buffer:
         return int(self.tally["size"][0])
 
     def widen(self, columns: list[Column]) -> None:
-        """Old rows lack the new columns, but a row that had another category lacks no new one."""
         old, size = self.values, self.size
         if len(columns) > old.shape[1]:
             self.values = np.empty((ROWS, max(len(columns), old.shape[1] * 5 // 4)))
             self.values[:size, : self.width] = old[:size, : self.width]
-        for slot in range(self.width, len(columns) if size else 0):
-            source, type, _ = columns[slot]
-            first = next(i for i, other in enumerate(columns) if other[:2] == (source, type))
-            known = type == "level" and first < slot
-            self.values[:size, slot] = 0 * self.values[:size, first] if known else np.nan
+        if size and len(columns) > self.width:
+            widen(self.values[:size], self.width, columns)
         self.width, self.fills = len(columns), state.grown(self.fills, len(columns))
 
     def keep(self, rows: np.ndarray) -> None:
@@ -122,11 +120,13 @@ def run(
         answer = activations[-1]
         counts = record[missing, int(answer > 0)]
         if tally.positive < 0:
-            outputs[row, 0], outputs[row, 1] = answer, math.nan
+            outputs[row, 0], outputs[row, 1] = answer, answer  # It is its own old copy,
+            outputs[row, -1] = math.nan  # and has neither a margin nor dissent.
         elif outputs.shape[1] == 1:
             outputs[row, 0] = 1.0
         else:
-            doubt = min((counts[1] + 0.5) / (counts[0] + 2), 0.499)
+            prior = 0.5 if counts[0] < MEMORY else 0.5 * min(MEMORY / tally.examples, 1.0)
+            doubt = min((counts[1] + prior) / (counts[0] + 2), 0.499)
             choice = tally.positive if answer else 1 - tally.positive
             outputs[row, choice], outputs[row, 1 - choice] = 1 - doubt, doubt
         if not len(targets):
@@ -142,9 +142,10 @@ def run(
         note = notes[slot]
         note.target, note.example, note.ordinal = target, tally.examples, tally.mistakes * wrong
         note.own = abs(target - answer)
-        note.rival = (
-            error_of(rival[row], targets[row], tally.positive >= 0) if len(rival) else math.nan
-        )
+        note.rival = note.rival_loss = math.nan
+        if len(rival):
+            note.rival_loss = loss_of(rival[row], targets[row], tally.positive >= 0)
+            note.rival = note.rival_loss if tally.positive < 0 else note.rival_loss > math.log(2)
         tally.ones += target == 1
         provoked = tally.mistakes >= tally.due_mistakes and tally.examples >= tally.rested
         if provoked or tally.examples >= tally.due or tally.surprise > ALARM:
@@ -153,10 +154,10 @@ def run(
 
 
 @part
-def error_of(outputs: np.ndarray, target: float, classes: bool) -> float:
-    """The size of a number's error, or whether the likelier of two classes is wrong."""
+def loss_of(outputs: np.ndarray, target: float, classes: bool) -> float:
+    """The size of a number's error, or a class's log loss."""
     if classes:
-        return 1.0 * ((outputs[len(outputs) - 1] > outputs[0]) != (target == 1))
+        return -math.log(max(outputs[int(target)], UNFORESEEN))
     return abs(target - outputs[0])
 
 

@@ -7,7 +7,7 @@ import zlib
 import numpy as np
 
 from agent.inputs.rows import Column, Rows
-from agent.learners.auto.rule import drawing, units
+from agent.learners.auto.rule import drawing, units, upgrades
 from agent.learners.auto.rule.buffer import ALARM, ROWS, Buffer, run
 from agent.learners.auto.rule.problem import Problem
 from agent.learners.auto.rule.program import assemble
@@ -24,6 +24,7 @@ THRIFT = 200  # then they cost no more than this many multiplications an example
 WIDE = 32  # With more inputs than this, searches that lose to the rival are rarer in proportion.
 RUNS = 3  # Where classes come in runs, a unit must save this many times its bits.
 PROVEN = 128  # Examples after which a unit need no longer pay for its bits against a rival.
+CYCLES = 2  # That a part of a date must have gone through, for a unit to read it.
 MASTERY, MASTERY_EACH = 300, 5  # Right answers in a row, and of each class among them.
 
 NO_TARGETS, NO_RIVAL = np.zeros(0), np.zeros((0, 0))
@@ -46,6 +47,8 @@ class Progress:
 
 class Rule(Learner):
     """Covers numbers and two classes. With more classes it answers with their frequencies."""
+
+    upgrades = upgrades.UPGRADES
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
@@ -175,8 +178,14 @@ class Rule(Learner):
         offered = {unit.id for unit in pool}
         pool = pool + [parent for parent in old.parents if parent.id not in offered]
 
+        slots = {
+            column: slot
+            for column, slot in self._slots.items()
+            if column.type != "calendar" or _recurs(values[:, slot])
+        }
+
         def pose(first: int) -> Problem:
-            return Problem(values[first:], y[first:], self._slots, pool, self._library, blank, kept)
+            return Problem(values[first:], y[first:], slots, pool, self._library, blank, kept)
 
         mistakes = notes["own"] > tally["tolerance"]
         tenure = min(2 * math.log2(1 + self._age / 64), np.count_nonzero(mistakes) / 4)
@@ -266,7 +275,12 @@ class Rule(Learner):
         if not len(notes):
             return progress.answering
         if self.unit.sharp:
-            own, rival = (mistake_bits(len(notes), notes[key].sum()) for key in ("own", "rival"))
+            answers = (notes["target"] == 1) != (notes["own"] > 0)
+            own = sum(
+                mistake_bits(len(wrong), wrong.sum())
+                for wrong in (notes["own"][answers], notes["own"][~answers])
+            )
+            rival = notes["rival_loss"].sum() / math.log(2)
         else:  # Errors that both made, such as on a wild label, count only so far.
             shared = np.minimum(notes["own"], notes["rival"])
             excess = np.maximum(shared - 10 * middle(notes["own"] + notes["rival"]), 0)
@@ -302,6 +316,12 @@ class Rule(Learner):
         return float(self._tally["rate"])
 
     @property
+    def usual_error(self) -> float:
+        """The unit's mean error on the kept rows, with any wild ones clipped."""
+        errors = self._buffer.notes["own"][: self._buffer.size]
+        return float(np.minimum(errors, self._tally["tolerance"]).mean())
+
+    @property
     def _age(self) -> int:
         return self.examples - self.unit.id[1]
 
@@ -335,3 +355,9 @@ class Rule(Learner):
         self.progress = Progress(**saved["progress"])
         self._index(0)
         self._adopt(self._library.restore(saved["units"]))
+
+
+def _recurs(values: np.ndarray) -> bool:
+    """Whether a part of a date comes round again. Until then it only tells early from late."""
+    values = values[~np.isnan(values)]
+    return len(values) > 0 and int(np.diff(values > values.mean()).sum()) > 2 * CYCLES

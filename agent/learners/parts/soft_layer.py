@@ -1,4 +1,4 @@
-"""Slow features: soft threshold units, and the slow head that they learn through."""
+"""One layer of soft threshold units under a linear head, with steps that need no tuning."""
 
 import math
 from typing import NamedTuple
@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from agent.kernels import kernel, part, settled
-from agent.learners.parts.vectors import HALF, ONE, add, dot, f32, fill, softmax
+from agent.learners.parts.vectors import HALF, ONE, add, dot, f32, fill, local, softmax
 from agent.state import grown
 
 FIRST_LENGTH, FIRST_BIAS, BIAS_SPREAD, FIRST_MEAN = 1.5, -0.8, 0.3, 0.25
@@ -85,16 +85,12 @@ def forward(layer: Layer, activity: Activity, classes: bool) -> None:
 
 @part
 def backward(
-    layer: Layer,
-    activity: Activity,
-    classes: bool,
-    errors: np.ndarray,
-    pushes: np.ndarray,
-    blame: np.ndarray,
+    layer: Layer, activity: Activity, classes: bool, errors: np.ndarray, pushes: np.ndarray
 ) -> None:
     """The head follows `errors` by normalised LMS, and the units follow `pushes` by gradient."""
     signals, hidden, slopes, _ = activity
     energy, hidden_energy = dot(signals, signals), dot(hidden, hidden)
+    blame = local(len(hidden), f32)
     fill(blame, 0)
     for output in range(len(errors)):
         outgoing = layer.outgoing[output]

@@ -12,11 +12,11 @@ from typing import NamedTuple
 import numpy as np
 
 from agent.kernels import kernel, part, scalars, settled
-from agent.learners.auto.network.history import TABLE_CLASSES
-from agent.learners.auto.network.sheet import FAR, LEARN, NEAR, NET, Sheet
+from agent.learners.auto.workspace import Workspace
 from agent.learners.parts.vectors import fill, largest
 from agent.state import grown
 
+MOST_CLASSES = 64  # The counts grow with their square.
 ALARM = 6.0  # Nats by which the counts must lead.
 SURPRISE = 3.0  # The most that one row can add to that lead.
 RELIABLE = 0.8  # A net that is right less often cannot tell renaming from its own errors.
@@ -40,7 +40,7 @@ class Renaming(NamedTuple):
         )
 
     def resized(self, classes: int) -> "Renaming":
-        new, side = np.arange(len(self.names), classes), min(classes, TABLE_CLASSES)
+        new, side = np.arange(len(self.names), classes), min(classes, MOST_CLASSES)
         names, owns = np.append(self.names, new), np.append(self.owns, new)
         return Renaming(names, owns, grown(self.counts, side, side), self.watch)
 
@@ -66,23 +66,23 @@ class Renaming(NamedTuple):
 
 @settled
 @kernel
-def rename(renaming: Renaming, sheet: Sheet, outputs: np.ndarray) -> None:
+def rename(renaming: Renaming, net: int, work: Workspace, outputs: np.ndarray) -> None:
     """Turn labels into goals. During an alarm, answer in `outputs` instead of the mixers."""
     watch, classes = renaming.watch[0], outputs.shape[1]
     for row in range(len(outputs)):
-        expected = sheet.estimates[row, NET]
-        watching = classes <= TABLE_CLASSES
+        note, expected = work.notes[row], work.estimates[row, net]
+        watching = classes <= MOST_CLASSES and expected[0] == expected[0]
         if watching and watch.rows:
             _translate(renaming.counts, expected, outputs[row])
         else:
             fill(outputs[row], 1 / classes)
         paused = watching and watch.alarmed
         if paused:
-            sheet.wants[NEAR, row] = sheet.wants[FAR, row] = False
-        if sheet.wants[LEARN, row]:
-            label = renaming.owns[int(sheet.targets[row])]
-            sheet.targets[row], sheet.goals[row, label] = label, 1
-            sheet.wants[LEARN, row] = not paused
+            note.near = note.far = False
+        if note.learned:
+            label = renaming.owns[int(note.target)]
+            note.target, work.goals[row, label] = label, 1
+            note.learned = not paused
             if watching:
                 _count(renaming, expected, outputs[row, label], label)
 

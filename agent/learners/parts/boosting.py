@@ -6,11 +6,12 @@ sample of the rows and columns, and its leaves are fitted on all rows.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from agent.kernels import allocating_kernel, part, settled
-from agent.learners.auto.network.forest import DEPTH, TREES, Archive, Trees
+from agent.learners.parts.trees import DEPTH, TREES, Trees
 from agent.learners.parts.vectors import ONE, chance, clip, f32, fill, largest, sigmoid
 
 ROWS, COLUMNS, BINS = 1024, 12, 16  # Of the sample.
@@ -23,19 +24,27 @@ REACH = 1.5  # Mean absolute errors, past which Huber's loss is linear.
 GAIN_DECAY, CURIOSITY = 0.98, 0.15  # The second is an idle column's speed, over the mean speed.
 
 
+class Examples(NamedTuple):
+    """By column, with room for more rows. The trees count the columns of `front` first."""
+
+    front: np.ndarray
+    back: np.ndarray
+    targets: np.ndarray  # Numbers, or the indices of classes, for just the rows in use.
+    scores: np.ndarray  # (outputs, rows): the forest's sums, which a refit keeps up to date.
+
+
 @settled
 @allocating_kernel
-def refit(trees: Trees, archive: Archive, forest: int, first: int, classes: bool) -> None:
-    """Replace the oldest tree of forest 0 or 1. It may read the columns from `first` on."""
-    turn, rows, scores = archive.turns[forest], archive.totals[0].size, archive.scores[forest]
-    archive.turns[forest] += 1
+def refit(trees: Trees, examples: Examples, gains: np.ndarray, turn: int, classes: bool) -> None:
+    """Replace the tree whose turn it is. `gains` has what each column's splits lately gained."""
+    rows, scores = len(examples.targets), examples.scores
     tree, ridge = turn % TREES, CLASS_RIDGE if classes else NUMBER_RIDGE
     places, slopes = np.empty(rows, np.uint8), np.empty((2, len(scores), rows), f32)
-    _place(trees, tree, archive.cells, places)
+    _place(trees, tree, examples, places)
     _spread(trees.leaves[tree], places, -1.0, scores)
-    unit = _differentiate(scores, archive.targets[:rows], classes, slopes)
+    unit = _differentiate(scores, examples.targets, classes, slopes)
 
-    gains, size = archive.gains[forest, first:], min(rows, ROWS)
+    size = min(rows, ROWS)
     sample, columns = np.empty(size, np.uint32), np.empty(min(len(gains), COLUMNS), np.int64)
     for i in range(size):
         sample[i] = int((i + chance(turn, 0)) * (rows / size) - 1e-6)
@@ -43,7 +52,8 @@ def refit(trees: Trees, archive: Archive, forest: int, first: int, classes: bool
     edges, bins = np.empty((len(columns), BINS), f32), np.empty((len(columns), size), np.uint8)
     values, pulls = np.empty(size, f32), np.empty(size, np.complex64)
     for i, column in enumerate(columns):
-        cells = archive.cells[first + column]
+        beyond = column - len(examples.front)
+        cells = examples.front[beyond] if beyond < 0 else examples.back[beyond]
         for j in range(size):
             values[j] = cells[sample[j]]
         _bin(values, turn * COLUMNS + i, edges[i], bins[i])
@@ -57,11 +67,11 @@ def refit(trees: Trees, archive: Archive, forest: int, first: int, classes: bool
     for level in range(min(DEPTH, max(1, int(math.log2(rows / LEAF_ROWS))))):
         _divide(bins, bins[best], cut, pulls, (1 << level) // 2, nodes, chosen, running, histogram)
         best, cut, gain = _best_split(histogram[: 1 << level], len(columns), f32(ridge), lines)
-        trees.columns[tree, level] = first + columns[best]
+        trees.columns[tree, level] = columns[best]
         trees.thresholds[tree, level] = edges[best, cut]
         gains[columns[best]] += max(gain, 0.0)
 
-    _place(trees, tree, archive.cells, places)
+    _place(trees, tree, examples, places)
     sums = np.empty(1 << DEPTH, np.complex128)
     for output in range(len(scores)):
         leaves = trees.leaves[tree, :, output]
@@ -73,12 +83,13 @@ def refit(trees: Trees, archive: Archive, forest: int, first: int, classes: bool
 
 
 @part
-def _place(trees: Trees, tree: int, cells: np.ndarray, places: np.ndarray) -> None:
+def _place(trees: Trees, tree: int, examples: Examples, places: np.ndarray) -> None:
     """Each row's leaf in one tree."""
     fill(places, 0)
     for level in range(DEPTH):
-        values, threshold = cells[trees.columns[tree, level]], trees.thresholds[tree, level]
-        bit = np.uint8(1 << level)
+        beyond = trees.columns[tree, level] - len(examples.front)
+        values = examples.front[beyond] if beyond < 0 else examples.back[beyond]
+        threshold, bit = trees.thresholds[tree, level], np.uint8(1 << level)
         for row in range(len(places)):
             places[row] |= bit if values[row] > threshold else np.uint8(0)
 

@@ -8,6 +8,7 @@ import math
 import numpy as np
 
 from agent.kernels import kernel, scalars, settled
+from agent.learners.auto.mixer import CENTRE
 
 FADE = 0.9  # Of the summed errors, which so cover about ten rows.
 DOUBTED, IGNORED = 1.25, 2.0  # The blend, if its errors are so many times the last label's.
@@ -17,16 +18,19 @@ def new_level() -> np.ndarray:
     return scalars(last=math.nan, own_errors=0.0, last_errors=0.0)
 
 
+UNKNOWN = new_level().item()
+
+
 @settled
 @kernel
 def hold(levels: np.ndarray, steady: np.ndarray, targets: np.ndarray, outputs: np.ndarray) -> None:
     """Move the answers for next rows toward the last label. Then learn any targets."""
     level = levels[0]
     for row in range(len(outputs)):
-        blend, known = outputs[row, 0], level.last == level.last and not steady[row]
+        blend, known = outputs[row, CENTRE], level.last == level.last and not steady[row]
         ratio = level.own_errors / (level.last_errors + 1e-300)
         if known and ratio > DOUBTED:
-            outputs[row, 0] += min((ratio - DOUBTED) / (IGNORED - DOUBTED), 1) * (
+            outputs[row, CENTRE] += min((ratio - DOUBTED) / (IGNORED - DOUBTED), 1) * (
                 level.last - blend
             )
         if len(targets):

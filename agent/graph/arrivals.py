@@ -1,0 +1,75 @@
+"""The order in which labels arrive is not the order of the world.
+
+Where one sort of label comes sooner than another, a learner that took them as they came would see
+runs and shares that never were. There, each waits until the rows before it have their labels, or
+are so old that they seldom get one.
+"""
+
+import heapq
+import math
+from collections.abc import Callable, Iterator
+
+from agent.graph.pending import Pending, Waiting
+from agent.state import State
+from agent.wire import limits
+
+MEMORY, FEWEST = 1000, 8  # Labels of a sort, over which its delays are averaged.
+DEVIATIONS, SHARE = 4.0, 0.1  # By which a sort's mean delay must differ from that of all.
+PATIENCE = 3.0  # Deviations past the slowest sort's mean delay.
+AT_ONCE = 1024  # The most labels that one arrival lets through.
+
+
+class Arrivals:
+    def __init__(self) -> None:
+        # The delays' count, mean and variance, in kept rows: of all labels, then of each sort.
+        self._delays = [[0.0, 0.0, 0.0]]
+        self._uneven: set[int] = set()  # The sorts whose delays differ.
+        self._early: list[tuple[Waiting, float]] = []  # A heap of rows, and their targets.
+        self._turn = 0  # No row with a lower number is waited for.
+        self._bytes = 0
+
+    def note(self, sort: int, delay: int) -> bool:
+        """Count a label. Say whether it must go through `line_up`."""
+        while len(self._delays) < sort + 2:
+            self._delays.append([0.0, 0.0, 0.0])
+        for moments in self._delays[0], self._delays[1 + sort]:
+            count, gap = min(moments[0] + 1, MEMORY), delay - moments[1]
+            variance = (moments[2] + gap * gap / count) * (1 - 1 / count)
+            moments[:] = count, moments[1] + gap / count, variance
+        (_, usual, variance), (count, mean, _) = self._delays[0], moments
+        chance = DEVIATIONS * math.sqrt(variance / count)
+        if count >= FEWEST and abs(mean - usual) > max(chance, SHARE * usual):
+            self._uneven.add(sort)
+        else:
+            self._uneven.discard(sort)
+        return bool(self._uneven or self._early)
+
+    def line_up(
+        self, row: Waiting, target: float, pending: Pending
+    ) -> Iterator[tuple[Waiting, float]]:
+        """Take a labelled row, and give those whose turn has come."""
+        heapq.heappush(self._early, (row, target))
+        self._bytes += row.size
+        waits = (mean + PATIENCE * math.sqrt(variance) for _, mean, variance in self._delays[1:])
+        self._turn = max(self._turn, pending.count - (int(max(waits)) + 2 if self._uneven else 0))
+        self._turn = max(self._turn, pending.count - limits.PENDING)
+        while self._turn < pending.count and self._turn not in pending.numbers:
+            self._turn += 1
+        for _ in range(min(AT_ONCE, len(self._early))):
+            if self._early[0][0].number >= self._turn and self._bytes <= limits.PENDING_BYTES:
+                return
+            self._bytes -= self._early[0][0].size
+            yield heapq.heappop(self._early)
+
+    def export(self) -> State:
+        uneven = sorted(self._uneven)
+        return {"delays": self._delays, "uneven": uneven, "early": self._early, "turn": self._turn}
+
+    def restore(self, state: State, renew: Callable[[Waiting], Waiting]) -> None:
+        self._delays, self._uneven, self._turn = (
+            state["delays"],
+            set(state["uneven"]),
+            state["turn"],
+        )
+        self._early = [(renew(Waiting(*row)), target) for row, target in state["early"]]
+        self._bytes = sum(row.size for row, _ in self._early)

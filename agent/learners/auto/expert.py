@@ -1,0 +1,146 @@
+"""What an expert is, and what the experts of one concept have in common."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from agent import state
+from agent.inputs.rows import Rows
+from agent.learners.auto.inputs import Inputs
+from agent.learners.auto.memory import Memory
+from agent.learners.auto.mixer import Mixer
+from agent.learners.auto.workspace import Workspace
+from agent.learners.contract import Context, Edge, Node
+
+# What a mixer adds to probabilities before it takes their logarithm: little to those that were
+# fitted by log loss, and more to others. An estimate with no floor is a logarithm already.
+FITTED, ROUGH, LOGARITHM = 0.003, 0.02, 0.0
+SHOWN = 24  # Of many inputs, a bank shows only its strongest.
+
+
+class Estimate(NamedTuple):
+    """One opinion on each row's goals, and the weight that it starts with in each mixer."""
+
+    number: float | None = 0.0  # In the near mixer, by the concept's kind. None: there is none.
+    classes: float | None = 0.0
+    far: float | None = None  # None if it leans on the last few labels.
+    floor: float = ROUGH
+
+
+class Cue(NamedTuple):
+    """A number about each row, for the tracker and the booster to read."""
+
+    prior: float = 0.1  # The variance of the tracker's first weight on it, or 0 for none.
+    of_label: bool = True  # Whether it is about the first output, so that its weight may drift.
+
+
+@dataclass
+class Ensemble:
+    """The names give each estimate its slot and each cue its index. They are stored with the
+    state and only ever added to, so stored weights keep their meaning as the table changes.
+    """
+
+    context: Context
+    inputs: Inputs = field(default_factory=Inputs.new)
+    memory: Memory = field(default_factory=Memory.new)
+    near: Mixer = field(default_factory=Mixer.new)
+    far: Mixer = field(default_factory=Mixer.new)
+    estimates: list[str] = field(default_factory=list)
+    cues: list[str] = field(default_factory=list)
+    experts: dict[str, "Expert"] = field(default_factory=dict)  # Those that are switched on.
+    count: int = 0  # Of the rows that have passed with their labels.
+    drifted_at: int = 0  # The count at the last sudden change,
+    aged_at: int = 0  # and when the steady experts were last copied.
+    work: int = 0
+    unseen: int = 0  # The concept's examples that have not passed.
+
+    @property
+    def classes(self) -> bool:
+        return self.context.kind == "class"
+
+    def emit(self, type: str, **details: Any) -> None:
+        self.context.emit(type, self.count + self.unseen, **details)
+
+    def slot(self, estimate: str) -> int:
+        return self.estimates.index(estimate)
+
+
+class Expert:
+    """Rows pass through the experts in the order of their table, a stretch at a time.
+
+    An expert reads what earlier ones wrote. What it learns row by row it learns in `run`, and all
+    else between stretches, which end at fixed counts. So a batch equals its rows.
+    """
+
+    kinds: ClassVar[tuple[str, ...]] = ("number", "class")
+    estimates: ClassVar[Mapping[str, Estimate]] = {}
+    cues: ClassVar[Mapping[str, Cue]] = {}
+    stacked: ClassVar[bool] = False  # Whether it learns from cues, which a late label must restore.
+
+    state: Any  # Arrays, or named tuples of them.
+
+    def __init__(self, ensemble: Ensemble) -> None:
+        self.ensemble, self.context = ensemble, ensemble.context
+        self.slots = tuple(map(ensemble.slot, self.estimates))
+        self.cue_slots = tuple(map(ensemble.cues.index, self.cues))
+
+    @property
+    def steady(self) -> bool:
+        """Whether it is needed for rows that are far from the last label."""
+        return any(estimate.far is not None for estimate in self.estimates.values())
+
+    def cues_in_use(self) -> list[str]:
+        return list(self.cues)
+
+    def resize(self) -> None:
+        """Give every array its shape for the context's columns and classes."""
+
+    def preview(self, work: Workspace) -> None:
+        """Write any estimate that is needed before the labels are read."""
+
+    def run(self, work: Workspace, rows: Rows) -> None:
+        """Write the estimates and cues of each row, and then learn it if it is to be learned.
+
+        A steady expert also writes what its old copy makes of the judged rows.
+        """
+        raise NotImplementedError
+
+    def upkeep(self, stretch: int) -> None:
+        """Slow work, before a stretch of this length."""
+
+    def review(self) -> None:
+        """Slower work, such as growing or falling asleep: at powers of two, and every 1,024."""
+
+    def age(self) -> None:
+        """Take a new old copy."""
+
+    def notices_change(self) -> bool:
+        """Whether the world has changed at a stroke, since it was last asked."""
+        return False
+
+    def doubt(self, variance: float) -> None:
+        """Add this variance to what may drift, after such a change."""
+
+    @property
+    def rows_wanted(self) -> int:
+        """In the memory's sample."""
+        return 0
+
+    def describe(self) -> list[Node | Edge]:
+        return []
+
+    def bank(self, what: str, size: int, inputs: np.ndarray, weight: float) -> list[Node | Edge]:
+        """A node between the inputs and the concept."""
+        context = self.context
+        id, shown = f"{context.node}/{what}", np.argsort(-inputs, kind="stable")[:SHOWN].tolist()
+        return [
+            Node(id, f"{context.name} {what}", "features", {"size": size}),
+            Edge(id, context.node, weight),
+            *(Edge(context.columns[index], id, float(inputs[index])) for index in shown),
+        ]
+
+
+def copied(tree: Any) -> Any:
+    return state.restore(tree, state.export(tree))

@@ -1,0 +1,34 @@
+"""The experts, in the order in which rows pass through them. Every index is derived from this."""
+
+from agent.learners.auto.expert import Expert
+from agent.learners.auto.experts.booster import Booster
+from agent.learners.auto.experts.constant import Constant
+from agent.learners.auto.experts.followers import Followers
+from agent.learners.auto.experts.forest import Forest
+from agent.learners.auto.experts.line import Line
+from agent.learners.auto.experts.movements import Movements
+from agent.learners.auto.experts.neighbours import Neighbours
+from agent.learners.auto.experts.residuals import Residuals
+from agent.learners.auto.experts.runs import Runs
+from agent.learners.auto.experts.season import Season
+from agent.learners.auto.experts.tokens import Tokens
+from agent.learners.auto.experts.traces import Traces
+from agent.learners.auto.experts.tracker import Tracker
+from agent.learners.auto.experts.units import Units
+
+EXPERTS: dict[str, type[Expert]] = {
+    "constant": Constant,
+    "line": Line,
+    "forest": Forest,
+    "units": Units,
+    "neighbours": Neighbours,
+    "tokens": Tokens,
+    "movements": Movements,
+    "traces": Traces,
+    "residuals": Residuals,
+    "season": Season,
+    "runs": Runs,
+    "followers": Followers,
+    "tracker": Tracker,
+    "booster": Booster,
+}

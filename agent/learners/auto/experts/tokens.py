@@ -1,0 +1,109 @@
+"""A linear expert on hashed categories and words: a Kalman filter with a diagonal covariance."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from agent.inputs.rows import Rows
+from agent.kernels import kernel, part, scalars, settled
+from agent.learners.auto.expert import FITTED, Cue, Ensemble, Estimate, Expert
+from agent.learners.auto.workspace import Workspace, as_cue
+from agent.learners.parts.kalman import next_noise
+from agent.learners.parts.vectors import clip, copy, f32, softmax
+from agent.state import grown
+
+SIZES = (1 << 13, 1 << 16, 1 << 20)
+CROWDED = 1 / 8
+NUMBER_PRECISION, CLASS_PRECISION = 3.0, 2.0  # Of a weight that has never been used.
+MOST_PRECISION = 2000.0  # So that no weight stops learning.
+SURE = 1e-3  # A class's error below which there is nothing to learn.
+
+
+class Table(NamedTuple):
+    table: np.ndarray  # (size, 2): a weight, and the precision that it has gained.
+    totals: np.ndarray
+
+
+class Tokens(Expert):
+    """For classes, a softmax over the tokens' weights. For a number, they correct the line."""
+
+    estimates = {"tokens": Estimate(classes=0.2, far=0.0, floor=FITTED)}
+    cues = {"tokens": Cue()}
+
+    def __init__(self, ensemble: Ensemble) -> None:
+        super().__init__(ensemble)
+        self.state = Table(np.zeros((0, 2), f32), scalars(used=0, noise=1.0))
+        self._base = ensemble.slot("constant" if ensemble.classes else "line")
+
+    def resize(self) -> None:
+        size = len(self.state.table)
+        table = grown(self.state.table, size if size in SIZES else SIZES[0], 2)
+        self.state = self.state._replace(table=table)
+
+    def run(self, work: Workspace, rows: Rows) -> None:
+        if len(rows.tokens):
+            _run(self.state, self._base, self.slots[0], self.cue_slots[0], rows, work)
+
+    def upkeep(self, stretch: int) -> None:
+        """A crowded table grows. Copies of the old one keep every answer."""
+        table, totals = self.state
+        if len(table) < SIZES[-1] and totals.item()[0] >= CROWDED * len(table):
+            copies = SIZES[SIZES.index(len(table)) + 1] // len(table)
+            self.state = Table(np.tile(table, (copies, 1)), totals)
+
+
+@settled
+@kernel
+def _run(tokens: Table, base: int, slot: int, cue: int, rows: Rows, work: Workspace) -> None:
+    """A word's weight changes only with its own rows, so there is no old copy."""
+    for row in range(len(work.notes)):
+        own, note = rows.tokens[rows.offsets[row] : rows.offsets[row + 1]], work.notes[row]
+        if not len(own):
+            continue
+        size, estimate = len(own) ** (-0.25 if work.classes else -0.5), work.estimates[row, slot]
+        given = work.estimates[row, base, 0] == work.estimates[row, base, 0]
+        for output, start in enumerate(work.estimates[row, base]):
+            estimate[output] = (math.log(start + 1e-3) if work.classes else start) if given else 0
+            for token in own:
+                estimate[output] += size * tokens.table[_slot(tokens, token, output), 0]
+        if work.classes:
+            softmax(estimate)
+        work.cues[row, cue] = as_cue(estimate[0], work.classes)
+        if note.judged:
+            copy(work.aged[row, slot], estimate)
+        for output in range(len(estimate) if note.learned else 0):
+            error = clip(work.goals[row, output] - estimate[output], 4.0)
+            if not work.classes or abs(error) > SURE:
+                _update(tokens, own, size, output, estimate[output], error, work.classes)
+
+
+@part
+def _slot(tokens: Table, token: int, output: int) -> np.int64:
+    return (((np.int64(token) * 0x2545F491) >> 24) + output) & (len(tokens.table) - 1)
+
+
+@part
+def _update(
+    tokens: Table,
+    own: np.ndarray,
+    size: float,
+    output: int,
+    estimate: float,
+    error: float,
+    classes: bool,
+) -> None:
+    """A Newton step for each token, which is an input of value `size`."""
+    total, prior, variance = tokens.totals[0], CLASS_PRECISION if classes else NUMBER_PRECISION, 0.0
+    for token in own:
+        variance += size * size / (prior + tokens.table[_slot(tokens, token, output), 1])
+    if classes:
+        slope, curvature = error, estimate * (1 - estimate)
+    else:
+        total.noise = next_noise(total.noise, error * error, variance + total.noise)
+        slope, curvature = error / total.noise, 1 / total.noise
+    for token in own:
+        cell = tokens.table[_slot(tokens, token, output)]
+        total.used += cell[1] == 0
+        cell[0] += size * slope / (prior + cell[1]) / (1 + variance * curvature)
+        cell[1] = min(cell[1] + size * size * curvature + 1e-6, MOST_PRECISION)

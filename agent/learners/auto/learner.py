@@ -1,0 +1,117 @@
+"""The default learner: the arbiter, behind a screen for junk and for odd gaps."""
+
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+import numpy as np
+
+from agent import state
+from agent.inputs.rows import Rows
+from agent.learners.auto import gaps, screen, upgrades
+from agent.learners.auto.arbiter import Arbiter
+from agent.learners.auto.experts import EXPERTS
+from agent.learners.auto.screen import Screen
+from agent.learners.contract import Context, Edge, Learner, Node
+from agent.learners.options import Option, Subset
+from agent.state import State
+
+
+class Auto(Learner):
+    """It learns a burst of wild rows like any others, and goes back on that if the burst passes."""
+
+    options: ClassVar[Mapping[str, Option]] = {
+        "without": Subset(
+            [], "Experts to switch off, for an experiment.", choices=(*EXPERTS, "rule")
+        )
+    }
+    distributes = True
+    upgrades = upgrades.UPGRADES
+
+    def __init__(self, context: Context, without: list[str]) -> None:
+        super().__init__(context)
+        self.arbiter, self._screen = Arbiter(context, without), Screen.new()
+        self._numbers = context.kind == "number"
+        self._before = b""  # What had been learned before the present burst.
+
+    def resize(self) -> None:
+        self._screen = self._screen.resized(self.context.columns)
+        self.arbiter.resize()
+
+    def learn(self, rows: Rows, targets: np.ndarray) -> np.ndarray:
+        pieces, start = [], 0
+        while start < len(targets):
+            rest, labels = rows.between(start, len(targets)), targets[start:]
+            trusted = np.empty(len(labels))
+            count, cause = screen.scan(
+                self._screen, rest.values, labels, self._numbers, True, trusted
+            )
+            if count:
+                if count < len(labels):
+                    rest, labels, trusted = rest.between(0, count), labels[:count], trusted[:count]
+                pieces.append(self.arbiter.learn(rest, labels, trusted))
+                self._follow(cause)
+            else:
+                pieces.append(self.predict(rest.between(0, 1)))
+                self.learn_late(rest.between(0, 1), labels[:1], None)
+            start += count or 1
+        return pieces[0] if len(pieces) == 1 else np.concatenate(pieces)
+
+    def learn_late(self, row: Rows, target: np.ndarray, memo: np.ndarray | None) -> None:
+        trusted = np.empty(1)
+        _, cause = screen.scan(self._screen, row.values, target, self._numbers, False, trusted)
+        if memo is None or not len(memo):
+            self.arbiter.learn(row, target, trusted)
+        else:
+            self.arbiter.learn_late(row, target, trusted, memo)
+        self._follow(cause)
+
+    def _follow(self, cause: int) -> None:
+        if cause == screen.STARTED:
+            self._before = state.dumps(self.arbiter.mark())
+        elif cause == screen.PASSED:
+            rows = self.arbiter.go_back(state.loads(self._before))
+            culprit = self._screen.totals["culprit"].item()
+            wild = {"input": self.context.columns[culprit].source} if culprit >= 0 else {}
+            self.context.emit("discarded", self.arbiter.examples, rows=rows, **wild)
+        if cause in (screen.PASSED, screen.STAYED):
+            self._before = b""
+
+    def predict(self, rows: Rows) -> np.ndarray:
+        return self._over_gaps(rows, self.arbiter.predict(rows))
+
+    def expect(self, rows: Rows) -> np.ndarray:
+        return self.arbiter.predict(rows)
+
+    def hold(self, row: Rows) -> tuple[np.ndarray, np.ndarray]:
+        outputs, memo = self.arbiter.hold(row)
+        return self._over_gaps(row, outputs), memo
+
+    def _over_gaps(self, rows: Rows, outputs: np.ndarray) -> np.ndarray:
+        if screen.any_odd_gap(self._screen, rows.values):
+            odd = np.empty(rows.values.shape, np.bool_)
+            screen.mark_odd_gaps(self._screen, rows.values, odd)
+            donors = self.arbiter.network.latest()
+            gaps.marginalise(self.arbiter.predict, donors, rows, odd, self._numbers, outputs)
+        return outputs
+
+    @property
+    def wants_parents(self) -> bool:
+        return self.arbiter.wants_parents
+
+    def describe(self) -> list[Node | Edge]:
+        return self.arbiter.describe()
+
+    @property
+    def work(self) -> int:
+        return self.arbiter.rule.work + self.arbiter.network.ensemble.work
+
+    def retire(self) -> None:
+        self.arbiter.rule.retire()
+
+    def export(self) -> State:
+        own: dict[str, Any] = {"screen": state.export(self._screen), "before": self._before}
+        return own | self.arbiter.export()
+
+    def restore(self, saved: State) -> None:
+        self._screen, self._before = state.restore(self._screen, saved["screen"]), saved["before"]
+        self.arbiter.restore(saved)

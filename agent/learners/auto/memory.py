@@ -1,0 +1,96 @@
+"""The past rows that all slow learners share: the latest, and a sample of the earlier ones."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from agent.kernels import kernel, part, scalars, settled
+from agent.learners.auto.inputs import abstain
+from agent.learners.auto.workspace import STRETCH, Workspace
+from agent.learners.parts.vectors import chance, f32
+from agent.state import grown
+
+KEPT = 1024
+SLOTS = KEPT + STRETCH  # A stretch is stored first, and must not push out what its rows may see.
+FIRST_SAMPLE = 256 + 16  # Rows. Powers of two would map its columns to one cache set.
+ACCEPTED = 0.75  # The least share of new rows that enter a full sample.
+SPARE = 64  # Past so many columns, room is made for so many at a time, so as to copy seldom.
+# The far mixer learns from the first rows, then from a sample, and past MANY from half of that.
+ALL_JUDGED, JUDGED_SHARE, MANY = 512, 1 / 8, 1 << 14
+
+
+class Store(NamedTuple):
+    cells: np.ndarray  # (columns, slots)
+    targets: np.ndarray
+
+    @classmethod
+    def new(cls) -> "Store":
+        return cls(np.zeros((0, 0), f32), np.zeros(0))
+
+    def resized(self, columns: int, slots: int) -> "Store":
+        room = columns if columns <= SPARE else columns + -columns % SPARE
+        return Store(grown(self.cells, room, slots, fill=np.nan), grown(self.targets, slots))
+
+
+class Memory(NamedTuple):
+    recent: Store  # A ring.
+    sample: Store  # Recent rows are more likely in it. Read it only between stretches.
+    totals: np.ndarray
+
+    @classmethod
+    def new(cls) -> "Memory":
+        return cls(Store.new(), Store.new(), scalars(count=0, sampled=0))
+
+    @property
+    def slots(self) -> int:
+        return len(self.sample.targets)
+
+    @property
+    def kept(self) -> int:
+        return self.totals.item()[0]
+
+    @property
+    def sampled(self) -> int:
+        return self.totals.item()[1]
+
+    def resized(self, columns: int, slots: int) -> "Memory":
+        self.totals["sampled"] = min(self.sampled, slots)
+        stores = self.recent.resized(columns, SLOTS), self.sample.resized(columns, slots)
+        return Memory(*stores, self.totals)
+
+    def slots_after(self, stretch: int, wanted: int) -> int:
+        """The sample about doubles when it is full, while an expert wants more rows."""
+        full = self.sampled + stretch > self.slots and self.slots < wanted
+        return self.slots + (1 << self.slots.bit_length() - 1) if full else self.slots
+
+
+@settled
+@kernel
+def remember(memory: Memory, work: Workspace) -> bool:
+    """Keep the rows that are to be learned, and pick some to judge by. Say if there are any."""
+    total, slots, judging = memory.totals[0], len(memory.sample.targets), False
+    for row in range(len(work.notes)):
+        note = work.notes[row]
+        note.seen, note.place, note.judged = total.count, -1, 0.0
+        if not note.learned:
+            continue
+        _put(memory.recent, total.count % SLOTS, work.cells[row], note.target)
+        share = JUDGED_SHARE if total.count < MANY else JUDGED_SHARE / 2
+        if total.count < ALL_JUDGED or chance(total.count, 7) < share:
+            note.judged, judging = 1.0, True
+            abstain(work.aged[row])
+        total.count += 1
+        place = total.sampled
+        if place == slots:  # Reservoir sampling, with a floor under the chance to enter.
+            place = int(chance(total.count, 0) * min(total.count, slots / ACCEPTED))
+        if place < slots:
+            note.place, total.sampled = place, max(total.sampled, place + 1)
+            _put(memory.sample, place, work.cells[row], note.target)
+    return judging
+
+
+@part
+def _put(store: Store, slot: int, cells: np.ndarray, target: float) -> None:
+    for column in range(len(cells)):
+        store.cells[column, slot] = cells[column]
+    store.targets[slot] = target

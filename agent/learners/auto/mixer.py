@@ -1,0 +1,154 @@
+"""Combine the experts, with weights that a small Kalman filter learns from their record.
+
+A number is one expert's estimate plus weighted differences from it. Classes are a softmax over
+weighted log probabilities, learned by log loss, which keeps them calibrated.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from agent.kernels import kernel, part, scalars, settled
+from agent.learners.auto.workspace import LIMIT, Workspace, or_zero
+from agent.learners.parts import kalman
+from agent.learners.parts.kalman import PAD, Filter
+from agent.learners.parts.vectors import add, clip, copy, dot, f32, fill, local, softmax
+
+FIRST_DRIFT = 1e-6
+NEAR_PRIOR, FAR_PRIOR = 0.12, 0.05  # The variance of an expert's first weight.
+NEAR_DRIFT, FAR_DRIFT, LATE_DRIFT = 1e-3, 1e-6, 1e-7  # The most process noise of a weight.
+# Far from their labels, neighbouring rows err alike, so each tells less: its noise counts this
+# many more times.
+FAR_DOUBT, LATE_DOUBT = 3.0, 5.0
+REACH = 1.0  # Deviations, past which an error counts for less.
+LEAST_SHARE, SURE = 0.1, 0.9999  # Bounds on the right class's probability, for learning.
+
+# The outputs for a number: the blend; that of the experts' old copies, if the row is judged; and
+# how far the experts lie from the blend.
+CENTRE, AGED, DISSENT = range(NUMBER_OUTPUTS := 3)
+
+
+class Mixer(NamedTuple):
+    filter: Filter  # Its keys are the slots of the estimates.
+    totals: np.ndarray
+
+    @classmethod
+    def new(cls) -> "Mixer":
+        return cls(Filter.new(), scalars(count=0, size=1.0))
+
+    def seating(self, firsts: dict[int, float], far: bool) -> "Mixer":
+        """The mixer of these slots. Those that are new to it start with the given weights."""
+        priors = dict.fromkeys(firsts, FAR_PRIOR if far else NEAR_PRIOR)
+        filter, known = self.filter.reading(priors, 1, FIRST_DRIFT), self.filter.keys.tolist()
+        for place, (slot, weight) in enumerate(firsts.items()):
+            if slot not in known:
+                filter.weights[0, place] = weight
+        return Mixer(filter, self.totals)
+
+    def weight(self, slot: int) -> float:
+        keys = self.filter.keys.tolist()
+        return self.filter.weights.item(keys.index(slot)) if slot in keys else 0.0
+
+
+@settled
+@kernel
+def mix(
+    mixer: Mixer, floors: np.ndarray, base: int, far: bool, work: Workspace, outputs: np.ndarray
+) -> None:
+    """Answer the rows of one horizon. The near mixer learns from each row, and the far one from
+    what old copies of the experts make of the judged rows.
+    """
+    filter, total, width = mixer.filter, mixer.totals[0], work.goals.shape[1]
+    size = len(filter.keys)
+    z, gain, error = local(size, f32), local(size, f32), local(1, f32)
+    votes, blend = local(size * width, f32), local(width, f32)
+    doubt = 1 + max(FAR_DOUBT * far, LATE_DOUBT * work.late)
+    drift = LATE_DRIFT if work.late else FAR_DRIFT if far else NEAR_DRIFT
+    for turn in range(len(work.notes) * (1 + far)):  # The far mixer takes two turns at a row.
+        row, aged = turn >> far, far and turn & 1 == 1
+        note = work.notes[row]
+        answering = not aged and (note.far if far else note.near)
+        learning = note.judged > 0 if aged else note.learned and not far
+        if not (answering or learning):
+            continue
+        estimates, noise = work.aged[row] if aged else work.estimates[row], 0.0
+        if work.classes:
+            _vote(filter, floors, estimates, votes, blend)
+            if answering:
+                copy(outputs[row], blend)
+            if not learning or blend[int(note.target)] > SURE:
+                continue
+            share = max(_contrast(votes, blend, int(note.target), z), LEAST_SHARE)
+            error[0], noise = 1 / share, 1 / (share * (1 - share))
+        else:
+            estimate, dissent = _stack(mixer, estimates[:, 0], base, z)
+            if answering:
+                outputs[row, CENTRE] = note.mean + note.scale * estimate
+                outputs[row, AGED], outputs[row, DISSENT] = np.nan, note.scale * dissent
+            if aged:
+                outputs[row, AGED] = note.mean + note.scale * estimate
+            if not learning:
+                continue
+            error[0] = (work.goals[row, 0] - estimate) / total.size
+            _measure(total, work.goals[row, 0] - estimate)
+        projected = kalman.project(filter, z, gain, 1.0)
+        if work.classes:
+            variance = projected + doubt * noise
+        else:
+            variance = kalman.innovation(filter, error[0] ** 2, projected, REACH)
+            variance += (doubt - 1) * filter.levels[0].noise
+        kalman.correct(filter, z, gain, error, variance, drift)
+
+
+@part
+def _stack(mixer: Mixer, estimates: np.ndarray, base: int, z: np.ndarray) -> tuple[float, float]:
+    """The blend for a number, and the experts' weighted distance from it.
+
+    `z` gets their differences from the base, in units of the blend's usual error.
+    """
+    size, weights, origin = mixer.totals[0].size, mixer.filter.weights[0], or_zero(estimates[base])
+    for place, slot in enumerate(mixer.filter.keys):
+        z[place] = 0.0 if slot == PAD else or_zero((estimates[slot] - origin) / size)
+    shift, dissent = dot(weights, z), 0.0
+    for place in range(len(z)):
+        dissent += abs(weights[place] * (z[place] - shift))
+    return clip(origin + size * shift, LIMIT), size * dissent
+
+
+@part
+def _measure(total: Any, error: float) -> None:
+    total.count += 1
+    size = min(abs(error), 10 * total.size) + 1e-6
+    total.size += (size - total.size) / min(total.count + 2, 200)
+
+
+@part
+def _vote(
+    filter: Filter, floors: np.ndarray, estimates: np.ndarray, votes: np.ndarray, blend: np.ndarray
+) -> None:
+    """The blend for classes. `votes` gets each expert's log probabilities, one after another."""
+    fill(blend, 0)
+    for place, slot in enumerate(filter.keys):
+        own = votes[place * len(blend) : (place + 1) * len(blend)]
+        if slot == PAD or np.isnan(estimates[slot, 0]):
+            fill(own, 0)
+            continue
+        for output, estimate in enumerate(estimates[slot]):
+            share = f32(min(max(estimate, 0), 1)) + floors[slot]
+            own[output] = math.log(share) if floors[slot] else estimate
+        add(blend, filter.weights[0, place], own)
+    softmax(blend)
+
+
+@part
+def _contrast(votes: np.ndarray, blend: np.ndarray, label: int, z: np.ndarray) -> float:
+    """Set `z` to the votes for the label less those for the likely others; return its share."""
+    share, others = blend[label], 0.0
+    blend[label] = 0
+    for output in range(len(blend)):
+        others += blend[output]
+    for place in range(len(z)):
+        own = votes[place * len(blend) :]
+        z[place] = own[label] - dot(blend, own) / others
+    return share
