@@ -11,6 +11,7 @@ from typing import Any
 from benchmarks.data import Data
 
 DOCS = Path(__file__).parent.parent / "docs"
+FRESH = 1000  # The first seed that is reported. Lower ones have shaped the learner.
 Rows = Iterable[Sequence[Any]]  # The headings come first.
 
 
@@ -20,16 +21,19 @@ class Bench:
     only: str
     seeds: int | None
     rounds: int
+    first_seed: int = FRESH
+
+    def paths(self, folder: str) -> list[Path]:
+        return sorted((self.data / folder).glob("*.csv*")) if self.data else []
 
     def files(self) -> list[Data]:
-        folders = [self.data, self.data / "streams"] if self.data else []
-        found = [Data.read(path) for folder in folders for path in sorted(folder.glob("*.csv*"))]
+        found = [Data.read(path) for path in self.paths(".") + self.paths("streams")]
         if not found:
             print("The tables of files need --data DIR, with CSV files whose target comes last.")
         return found
 
     def table(self, page: str, heading: str, rows: Callable[[], Rows]) -> None:
-        """Replace the first table under a heading."""
+        """Replace the first table under a heading. A trial on other seeds is only printed."""
         if self.only.lower() not in heading.lower():
             return
         lines: list[str] = []
@@ -39,6 +43,8 @@ class Bench:
             lines.append(f"| {' | '.join(cells)} |\n" + "|---" * len(row) * (not lines))
             lines[-1] += "|\n" * (len(lines) == 1)
             print(lines[-1], end="", flush=True)
+        if self.first_seed != FRESH:
+            return
         path = DOCS / f"{page}.md"
         text = path.read_text(encoding="utf-8")
         old = re.compile(r"(^\|.*\n)+", re.MULTILINE).search(text, text.index(f"## {heading}\n"))
@@ -55,6 +61,11 @@ def seconds(work: Callable[..., Any], *arguments: Any) -> float:
     began = time.perf_counter()
     work(*arguments)
     return time.perf_counter() - began
+
+
+def ratio(pairs: Iterable[tuple[float, float]]) -> float:
+    """The geometric mean of each first figure over its second. Two zeros are equal."""
+    return statistics.geometric_mean((ours + 1e-9) / (theirs + 1e-9) for ours, theirs in pairs)
 
 
 def figure(number: float) -> str:

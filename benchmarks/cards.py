@@ -87,7 +87,7 @@ def measure(client: Client, setting: Setting, seed: int) -> Outcome:
 
 def _rows(seeds: range) -> Rows:
     yield (
-        *("setting", "examples", "seeds exact", "first exact: median, worst"),
+        *("setting", "examples", "seeds exact", "first exact: median", "worst"),
         *("most layers", "most edges", "later changes", "us an example"),
     )
     with serving() as (_, client):
@@ -97,10 +97,11 @@ def _rows(seeds: range) -> Rows:
             counts = [first or np.inf for first in firsts]
             yield (
                 *(name, f"{setting.examples:,}", f"{sum(exact)} of {len(seeds)}"),
-                f"{statistics.median(counts):,.0f}, {max(counts):,.0f}".replace("inf", "never"),
+                *(f"{f(counts):,.0f}".replace("inf", "never") for f in (statistics.median, max)),
                 *(max(layers), max(edges), sum(changes), f"{statistics.median(costs):.0f}"),
             )
 
 
 def run(bench: Bench) -> None:
-    bench.table("rules", "Figures", partial(_rows, range(100, 100 + (bench.seeds or 10))))
+    seeds = range(bench.first_seed, bench.first_seed + (bench.seeds or 10))
+    bench.table("rules", "Figures", partial(_rows, seeds))

@@ -1,7 +1,7 @@
 """The benchmarks' data: CSV files whose last column is the target, and generated streams."""
 
 from dataclasses import dataclass, field
-from datetime import date, datetime
+from datetime import date
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -18,6 +18,7 @@ class Data:
     columns: dict[str, Any]  # Arrays of numbers, or lists.
     y: Any  # An array of numbers, or a list of classes.
     types: dict[str, str] = field(default_factory=dict)
+    whole: "Data | None" = None  # For a part, which may lack some classes.
 
     @classmethod
     def read(cls, path: Path) -> "Data":
@@ -38,16 +39,20 @@ class Data:
     def of(cls, name: str, examples: list[tuple[dict[str, Any], Any]], classes: bool) -> "Data":
         rows, y = zip(*examples, strict=True)
         columns = {key: [x[key] for x in rows] for key in rows[0]}
-        kinds = {str: "string", type(None): "string", datetime: "time", date: "time"}
-        types = {key: kinds.get(type(c[0]), "number") for key, c in columns.items()}
+        types = {key: _type(column[0]) for key, column in columns.items()}
         return cls(name, columns, list(map(str, y)) if classes else np.array(y, float), types)
+
+    @classmethod
+    def of_frame(cls, name: str, frame: Any, classes: bool) -> "Data":
+        rows = frame.iloc[:, :-1].to_dict("records")
+        return cls.of(name, list(zip(rows, frame.iloc[:, -1], strict=True)), classes)
 
     def __len__(self) -> int:
         return len(self.y)
 
     @cached_property
     def classes(self) -> list[Any]:
-        return [] if isinstance(self.y, np.ndarray) else sorted(set(self.y))
+        return [] if isinstance(self.y, np.ndarray) else sorted(set((self.whole or self).y))
 
     @cached_property
     def labels(self) -> list[Any]:
@@ -64,13 +69,28 @@ class Data:
 
     def part(self, start: int, stop: int | None = None) -> "Data":
         columns = {name: column[start:stop] for name, column in self.columns.items()}
-        return Data(self.name, columns, self.y[start:stop], self.types)
+        return Data(self.name, columns, self.y[start:stop], self.types, self.whole or self)
+
+    def shuffled(self) -> "Data":
+        order = np.random.default_rng(0).permutation(len(self))
+
+        def moved(cells: Any) -> Any:
+            return cells[order] if isinstance(cells, np.ndarray) else [cells[row] for row in order]
+
+        columns = {name: moved(column) for name, column in self.columns.items()}
+        return Data(self.name, columns, moved(self.y), self.types)
 
     def error(self, answers: Any) -> float:
         """The error rate, or the mean absolute error. No answer is wrong, or 0."""
         if self.classes:
             return float(np.mean([a != y for a, y in zip(answers, self.y, strict=True)]))
         return float(np.abs(np.nan_to_num(np.array(answers, float)) - self.y).mean())
+
+
+def _type(value: Any) -> str:
+    if isinstance(value, date):
+        return "time"
+    return "string" if isinstance(value, str | None) else "number"
 
 
 def _joined(name: str, batches: list[Any]) -> Any:

@@ -1,36 +1,32 @@
-"""Every peer's errors on one file. They never change, and take long, so they are cached."""
+"""Every peer's errors on one file."""
 
-import hashlib
-import json
 from importlib.metadata import version
 from pathlib import Path
 
-import platformdirs
-
 from benchmarks import peers
+from benchmarks.cache import cached
 from benchmarks.data import Data
 
 DELAY, LEARNED = 100, 0.8
 MODES = ("at once", "late", "frozen")
+SOURCES = [Path(peers.__file__).read_text(), version("river"), version("vowpalwabbit")]
 
 Errors = dict[str, float]  # By mode.
 
 
 def errors(data: Data) -> dict[str, Errors]:
     """By peer. Each also runs as `+lag`, with the last known label as an input."""
-    sources = [Path(peers.__file__).read_text(), version("river"), version("vowpalwabbit")]
-    key = hashlib.sha256(repr([sources, DELAY, LEARNED, data.rows, data.labels]).encode())
-    path = platformdirs.user_cache_path("manylayer") / "peers" / f"{key.hexdigest()[:16]}.json"
-    if not path.exists():
-        found = {}
-        for lag in (False, True):
-            prepared = peers.Prepared(data, lag)
-            for name, make in peers.MODELS.items():
-                if make(prepared) is not None and (run := _run(name, prepared, data)):
-                    found[name + "+lag" * lag] = run
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(json.dumps(found))
-    return json.loads(path.read_text())
+    return cached("peers", [SOURCES, DELAY, LEARNED, data.rows, data.labels], lambda: _all(data))
+
+
+def _all(data: Data) -> dict[str, Errors]:
+    found = {}
+    for lag in (False, True):
+        prepared = peers.Prepared(data, lag)
+        for name, make in peers.MODELS.items():
+            if make(prepared) is not None and (run := _run(name, prepared, data)):
+                found[name + "+lag" * lag] = run
+    return found
 
 
 def _run(name: str, prepared: peers.Prepared, data: Data) -> Errors:

@@ -1,27 +1,28 @@
 """Errors on the generated streams and on MNIST, beside peers where they are quick enough."""
 
+import inspect
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 import streams
 from agent import Agent
-from benchmarks import peers
-from benchmarks.bench import Bench, Rows
+from benchmarks import field, peers
+from benchmarks.bench import FRESH, Bench, Rows, figure
+from benchmarks.cache import cached
 from benchmarks.data import Data
-from clients.experiments.lab import Lab, errors, processes
+from clients.experiments.lab import errors, processes
 from streams.base import Chunk
 from streams.shifted import read_idx, read_idx_folder
 
-FIRST_SEED = 100  # Lower ones were used to choose the constants.
 PEERS = {"vw": "Vowpal Wabbit", "linear": "River linear", "hat": "River adaptive tree"}
 TASKS, TASK, EXAMPLES = 100, 5000, 200
 
 Learner = Callable[[Iterable[Chunk]], np.ndarray]  # Gives each example's error.
 Figures = dict[str, float]
+Work = partial[Figures]  # Takes a learner and a seed.
 
 
 def auto(chunks: Iterable[Chunk]) -> np.ndarray:
@@ -101,31 +102,33 @@ def transfer(folder: Path, learner: Learner, seed: int) -> Figures:
     return found | {"Transfer: % of seeds with an edge from `digit`": 100.0 * linked}
 
 
-def _seeded(work: Callable[..., Figures], learner: Learner, seed: int) -> Figures:
-    return work(learner, FIRST_SEED + seed)
+def works(bench: Bench) -> list[tuple[Work, Iterable[str]]]:
+    """Each with the peers that are quick enough for it."""
+    found: list[tuple[Work, Iterable[str]]] = [(partial(drift), PEERS), (partial(geoff), PEERS)]
+    if bench.data and (folder := bench.data / "mnist").is_dir():
+        found += [(partial(shifted, folder), ["vw"])]
+        found += [(partial(work, folder), []) for work in (transfer, permuted)]
+    return found
+
+
+def theirs(work: Work, name: str) -> Figures:
+    stream = inspect.getmodule(getattr(streams, work.func.__name__))
+    code = [inspect.getsource(source) for source in (stream, work.func, peer)]
+    causes = [field.SOURCES, code, [str(folder.resolve()) for folder in work.args], name, FRESH]
+    return cached("peers", causes, lambda: work(partial(peer, name), FRESH))
 
 
 def _rows(bench: Bench) -> Rows:
-    works: list[tuple[Any, Iterable[str]]] = [(drift, PEERS), (geoff, PEERS)]
-    if bench.data and (folder := bench.data / "mnist").is_dir():
-        works += [(partial(shifted, folder), ["vw"])]
-        works += [(partial(work, folder), []) for work in (transfer, permuted)]
-    yield "work", "auto: mean", "least to most", *PEERS.values()
+    yield "work", "auto: mean", "least", "most", *PEERS.values()
+    seeds = range(bench.first_seed, bench.first_seed + (bench.seeds or 5))
     with processes(None) as spread:
-        for work, rivals in works:
-            trials = {name: partial(_seeded, work, partial(peer, name)) for name in rivals}
-            theirs = Lab(map=spread).over_seeds(1, trials)
-            lab = Lab(seeds=bench.seeds, map=spread)
-            ours = lab.over_seeds(5, {"": partial(_seeded, work, auto)})[""]
+        for work, names in works(bench):
+            others = dict(zip(names, spread(partial(theirs, work), names), strict=True))
+            ours = list(spread(partial(work, auto), seeds))
             for name in ours[0]:
-                seeds = [figures[name] for figures in ours]
-                others = (f"{theirs[p][0][name]:.3g}" if p in theirs else "" for p in PEERS)
-                yield (
-                    name,
-                    f"{np.mean(seeds):.3g}",
-                    f"{min(seeds):.3g} to {max(seeds):.3g}",
-                    *others,
-                )
+                found = [figures[name] for figures in ours]
+                cells = (figure(others[peer][name]) if peer in others else "" for peer in PEERS)
+                yield name, *map(figure, (np.mean(found), min(found), max(found))), *cells
 
 
 def run(bench: Bench) -> None:

@@ -107,7 +107,7 @@ def restart(daemon: Daemon, client: Client, size: int) -> float:
 
 
 def _features(bench: Bench) -> Rows:
-    yield "work", "sizes", "unit", "usual", "ten times"
+    yield "work", "usual size", "unit", "usual", "ten times"
     with serving() as (daemon, client):
         works: list[tuple[str, int, str, Callable[[Client, int], float]]] = [
             ("Learning, by examples seen", 50_000, "us a row", seen),
@@ -126,7 +126,7 @@ def _features(bench: Bench) -> Rows:
         ]
         for name, size, unit, work in works:
             found = (forget_all(client) or work(client, size * factor) for factor in (1, 10))
-            yield name, f"{size:,} and {10 * size:,}", unit, *map(figure, found)
+            yield name, f"{size:,}", unit, *map(figure, found)
 
 
 def _learners(bench: Bench) -> Rows:

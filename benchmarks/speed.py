@@ -159,8 +159,9 @@ def _commands(bench: Bench) -> Rows:
         forget_all(client)
         taken, memory, report = _command("learn", path, "--target", "y", "--json", *where)
         rate = json.loads(report)["rows"] / taken
-        share = f"{rate / batches:.0%} of `learn_many`'s, in {memory:.0f} MB"
-        yield "`manylayer learn` on 1 GB of CSV", f"{figure(rate)} rows a second, {share}"
+        yield "`manylayer learn` on 1 GB of CSV", f"{figure(rate)} rows a second"
+        yield "The same, over the speed of `learn_many`", f"{rate / batches:.0%}"
+        yield "Its peak memory", f"{memory:.0f} MB"
 
 
 def run(bench: Bench) -> None:
