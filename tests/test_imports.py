@@ -1,6 +1,7 @@
 """Imports run one way."""
 
 import ast
+import graphlib
 import subprocess
 import sys
 from functools import cache
@@ -56,6 +57,13 @@ def test_no_other_learner_imports_from_auto():
     users = {m for m, names in imports("agent").items() if any(within(n, auto) for n in names)}
     learners = {module for module in users if within(module, "agent.learners")}
     assert learners and [module for module in learners if not within(module, auto)] == []
+
+
+def test_the_agents_modules_import_in_no_circle():
+    try:
+        graphlib.TopologicalSorter(imports("agent")).prepare()
+    except graphlib.CycleError as error:
+        pytest.fail(" imports ".join(reversed(error.args[1])))
 
 
 def test_clients_load_neither_numba_nor_a_learner():
