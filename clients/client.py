@@ -17,8 +17,9 @@ from agent.wire import endpoints, protocol
 from agent.wire.api import Api
 from agent.wire.errors import AgentError, quote
 from agent.wire.keys import Key
+from agent.wire.pipeline import Pipeline
 from agent.wire.protocol import Message
-from clients.connection import Connection, Lost, Rebuffed
+from clients.connection import Connection, Crowded, Lost, Rebuffed
 
 WINDOW = 128  # Small requests of one batch that are in flight together, and so share commits.
 LARGE_WINDOW, LARGE_BYTES = 4, 1024
@@ -57,54 +58,43 @@ class Client(Api):
         self._key_file = key = key or os.environ.get("MANYLAYER_KEY")
         self._key = Key.load(Path(key).expanduser()) if key else None
         self.endpoint, self.timeout = endpoints.resolve(endpoint), timeout
-        self._id, self._numbers = secrets.token_hex(12), itertools.count(1)
-        self._process = os.getpid()
-        self._flights: dict[int, Flight] = {}  # By seq.
-        self._lock = threading.RLock()
+        self._begin()
         self._connection = None if agent else Connection(self.endpoint, self._key)
         self._has_connected = self._closed = False
-        self._rebuffs = 0
+        self._rebuffs, self._crowded = 0, False
+
+    def _begin(self) -> None:
+        self._id, self._numbers = secrets.token_hex(12), itertools.count(1)
+        self._flights: dict[int, Flight] = {}  # By seq.
+        self._lock, self._process = threading.RLock(), os.getpid()
+
+    @property
+    def _turn(self) -> threading.RLock:
+        """The lock. A forked child starts afresh, or its writes would pass for its parent's."""
+        if self._process != os.getpid():
+            self._connection = None
+            self._begin()
+        return self._lock
 
     def call(self, request: Message) -> Any:
-        with self._lock:
+        with self._turn:
             return self._receive(self._send(request))
 
-    def call_each(self, requests: Iterable[Message]) -> Iterator[Any]:
-        flying: deque[int] = deque()
-        source = iter(requests)
-        with self._lock:
-            try:
-                while True:
-                    try:
-                        seq = self._send(next(source), flying[-1] if flying else None)
-                    except Exception as end:  # Earlier requests have their say first.
-                        while flying:
-                            yield self._receive(flying.popleft())
-                        if isinstance(end, StopIteration):
-                            return
-                        raise
-                    flying.append(seq)
-                    window = LARGE_WINDOW if len(self._flights[seq].frame) > LARGE_BYTES else WINDOW
-                    while flying and (len(flying) >= window or self._needs_attention(flying[0])):
-                        yield self._receive(flying.popleft())
-            finally:
-                for seq in flying:
-                    del self._flights[seq]
+    def _pipeline(self) -> Pipeline:
+        return _Window(self)
 
     def agents(self) -> dict[str, Any]:
         """A fleet's workers, and its agents with their rates."""
         return self._ask_front({"op": "agents"}, self.timeout)
 
     def close(self) -> None:
-        with self._lock:
+        with self._turn:
             self._closed = True
             self._disconnect()
 
     def _send(self, request: Message, after: int | None = None) -> int:
         if self._closed:
             raise AgentError("unreachable", "this client has been closed")
-        if self._process != os.getpid():  # After a fork, writes would pass for the parent's.
-            self._id, self._process, self._connection = secrets.token_hex(12), os.getpid(), None
         seq = next(self._numbers)
         names = {"v": protocol.VERSION, "client": self._id, "seq": seq}
         names["oldest"] = next(iter(self._flights), seq)
@@ -126,13 +116,9 @@ class Client(Api):
                 self._collect(self._connection)
         return protocol.is_success(self._flights[seq].reply or b"")
 
-    def _needs_attention(self, seq: int) -> bool:
-        """Whether to see to a request now, since the source of a batch may be slow to go on."""
-        return self._flights[seq].reply is not None or not self._is_open
-
     @property
     def _is_open(self) -> bool:
-        return bool(self._connection and self._connection.is_open)
+        return bool((connection := self._connection) and connection.is_open)
 
     @contextlib.contextmanager
     def _guarded(self) -> Iterator[None]:
@@ -144,6 +130,7 @@ class Client(Api):
             if not isinstance(error, Lost):
                 raise
             self._rebuffs = self._rebuffs + 1 if isinstance(error, Rebuffed) else 0
+            self._crowded = isinstance(error, Crowded)
             time.sleep(PAUSE_SECONDS)
 
     def _receive(self, seq: int) -> Any:
@@ -214,6 +201,9 @@ class Client(Api):
     def _silence(self, flight: Flight) -> AgentError:
         if flight.first_sent is None and self._rebuffs >= REBUFFS:
             self._rebuffs = 0
+            if self._crowded:
+                message = f"the daemon at {self.endpoint} has all the connections that it can take"
+                return AgentError("limit", f"{message}; close some, or raise its limit on files")
             cause = "needs a key; pass one from `manylayer keygen` with --key or MANYLAYER_KEY"
             if self._key:
                 cause = (
@@ -228,3 +218,46 @@ class Client(Api):
             return AgentError("unreachable", message)
         message = f"no reply from {self.endpoint} in {self.timeout:g} s"
         return AgentError("timeout", f"{message}; a write may or may not have been applied")
+
+
+class _Window(Pipeline):
+    """It has the client only to send or to receive, and never while its source is read."""
+
+    def __init__(self, client: Client) -> None:
+        self._client, self._flying = client, deque[int]()
+
+    def feed(self, requests: Iterable[Message]) -> Iterator[Any]:
+        client, flying = self._client, self._flying
+        try:
+            for request in requests:
+                with client._turn:
+                    flying.append(client._send(request, flying[-1] if flying else None))
+                large = len(client._flights[flying[-1]].frame) > LARGE_BYTES
+                while flying and self._is_due(LARGE_WINDOW if large else WINDOW):
+                    yield self._next()
+        except Exception:  # Earlier requests have their say first.
+            yield from self.drain()
+            raise
+
+    def _is_due(self, window: int) -> bool:
+        """Whether to see to the oldest request now, since the source may be slow to go on."""
+        flights = self._client._flights  # Other threads' count too: the daemon keeps few replies.
+        answered = flights[self._flying[0]].reply is not None
+        return len(flights) >= window or answered or not self._client._is_open
+
+    def drain(self) -> Iterator[Any]:
+        while self._flying:
+            yield self._next()
+
+    def _next(self) -> Any:
+        try:
+            with self._client._turn:
+                return self._client._receive(self._flying.popleft())
+        except Exception:
+            self.close()
+            raise
+
+    def close(self) -> None:
+        while self._flying:
+            with self._client._turn:
+                self._client._flights.pop(self._flying.pop(), None)

@@ -1,5 +1,7 @@
 """One connection to a daemon. It never reconnects, so a reply is never mistaken for another's."""
 
+import contextlib
+import functools
 import os
 import secrets
 import time
@@ -8,6 +10,7 @@ import weakref
 import zmq
 from zmq.utils.monitor import recv_monitor_message
 
+from agent.wire.endpoints import NO_ROOM
 from agent.wire.errors import AgentError, quote
 from agent.wire.keys import Key
 
@@ -32,11 +35,17 @@ class Rebuffed(Lost):
     """The other end hung up in the handshake: the keys do not match, or it was just stopping."""
 
 
+class Crowded(Rebuffed):
+    """The daemon has no room for another connection."""
+
+
 class Connection:
     def __init__(self, endpoint: str, key: Key | None) -> None:
-        context: zmq.Context = zmq.Context.instance()
-        context.max_sockets = SOCKETS
-        self._socket: zmq.Socket = context.socket(zmq.DEALER)
+        try:
+            self._socket, self._monitor = _monitored(_context(os.getpid()))
+        except zmq.ZMQError as error:
+            message = f"this process cannot open another connection ({error.strerror})"
+            raise AgentError("limit", f"{message}; share a client, or raise `ulimit -n`") from None
         self._socket.connect_timeout = self._socket.tcp_maxrt = 1000 * SILENCE_SECONDS
         self._socket.tcp_keepalive = self._socket.tcp_keepalive_intvl = 1
         self._socket.tcp_keepalive_idle = SILENCE_SECONDS // 2
@@ -49,9 +58,6 @@ class Connection:
             self._socket.curve_serverkey = key.server.encode()
             self._socket.curve_publickey = key.public.encode()
             self._socket.curve_secretkey = key.secret.encode()
-        address = f"inproc://monitor-{secrets.token_hex(8)}"
-        events = _FAILURES | zmq.EVENT_HANDSHAKE_SUCCEEDED
-        self._monitor: zmq.Socket = self._socket.get_monitor_socket(events, address)
         self.close = weakref.finalize(self, _close, self._socket, self._monitor, os.getpid())
         self.close.atexit = False
         self.is_open = False
@@ -67,8 +73,10 @@ class Connection:
         """Wait for the handshake."""
         if not self._monitor.poll(max(GLANCE_MS, int(1000 * (deadline - time.monotonic())))):
             raise Lost
-        event = recv_monitor_message(self._monitor)["event"]
-        if event == zmq.EVENT_HANDSHAKE_FAILED_AUTH:
+        report = recv_monitor_message(self._monitor)
+        if (event := report["event"]) == zmq.EVENT_HANDSHAKE_FAILED_AUTH:
+            if report["value"] == NO_ROOM:
+                raise Crowded
             message = "the daemon does not admit this key; `manylayer keygen` there makes a new one"
             raise AgentError("denied", message)
         if event != zmq.EVENT_HANDSHAKE_SUCCEEDED:
@@ -93,6 +101,26 @@ class Connection:
             if self._monitor.poll(0):
                 raise Lost from None
             return None
+
+
+@functools.cache
+def _context(process: int) -> zmq.Context:
+    """Not the program's shared one, whose limit is fixed once it has made a socket."""
+    context = zmq.Context()
+    context.max_sockets = SOCKETS
+    return context
+
+
+def _monitored(context: zmq.Context) -> tuple[zmq.Socket, zmq.Socket]:
+    """A socket and its monitor."""
+    address = f"inproc://monitor-{secrets.token_hex(8)}"
+    with contextlib.ExitStack() as undo:
+        socket = undo.enter_context(context.socket(zmq.DEALER))
+        monitor = undo.enter_context(context.socket(zmq.PAIR))
+        socket.monitor(address, _FAILURES | zmq.EVENT_HANDSHAKE_SUCCEEDED)
+        monitor.connect(address)
+        undo.pop_all()
+    return socket, monitor
 
 
 def _close(socket: zmq.Socket, monitor: zmq.Socket, owner: int) -> None:

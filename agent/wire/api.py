@@ -1,5 +1,6 @@
 """The public methods, written once for `Agent` and `Client`."""
 
+import contextlib
 import os
 from abc import ABC, abstractmethod
 from collections import deque
@@ -9,7 +10,8 @@ from typing import Any, Self
 
 from agent.wire import batches, files
 from agent.wire.errors import AgentError
-from agent.wire.examples import Piece, of_examples
+from agent.wire.examples import Piece, Teaching
+from agent.wire.pipeline import Pipeline
 from agent.wire.predictions import Prediction, Predictions
 from agent.wire.protocol import Message
 
@@ -28,7 +30,12 @@ class Api(ABC):
 
     def call_each(self, requests: Iterable[Message]) -> Iterator[Any]:
         """Make the requests in order. After one is refused, no later one takes effect."""
-        return map(self.call, requests)
+        with contextlib.closing(self._pipeline()) as pipeline:
+            yield from pipeline.feed(requests)
+            yield from pipeline.drain()
+
+    def _pipeline(self) -> Pipeline:
+        return Pipeline(self.call)
 
     @abstractmethod
     def close(self) -> None: ...
@@ -101,7 +108,7 @@ class Api(ABC):
 
     def teach(self, examples: Iterable[tuple[str, Any, Any]]) -> int:
         """Learn any iterable of (concept, x, y) in order, and return their count."""
-        return sum(self._ask_each("teach", of_examples(examples)))
+        return Teaching(self._pipeline()).run(examples)
 
     def snapshot(self) -> dict[str, Any]:
         """The layer graph, as nodes and edges."""

@@ -5,6 +5,8 @@ from pathlib import Path
 
 import platformdirs
 
+NO_ROOM = 500  # The status with which a daemon that is full ends a handshake.
+
 
 def home() -> Path:
     """The user's own folder for manylayer."""
