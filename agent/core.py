@@ -1,7 +1,9 @@
 """The agent itself: requests in, replies out."""
 
+import contextlib
 import os
 import threading
+import weakref
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,7 +12,8 @@ import structlog
 from agent.graph.graph import Graph
 from agent.graph.operations import no_fleet
 from agent.store.contents import Contents
-from agent.store.jobs import Job, finish
+from agent.store.interrupts import finish_unbroken
+from agent.store.jobs import Job, aside, finish
 from agent.store.requests import Request
 from agent.store.store import Store, uncommitted
 from agent.store.writer import Commit
@@ -68,7 +71,8 @@ class Core:
                 return (yield from self._write(request))
             if self._store and request.operation.privileged and request.operation.sliced:
                 yield from self._store.flush()  # A backup holds no write that may yet fail.
-            return Reply((yield from self.contents.apply(request)).reply)
+            job = self.contents.apply(request)
+            return Reply((yield from aside(job) if request.operation.survey else job).reply)
         except AgentError as error:
             return Reply(protocol.failure(error))
         except Exception as error:
@@ -103,9 +107,12 @@ class Agent(Api):
 
     def __init__(self, state: str | os.PathLike[str] | None = None) -> None:
         self.core = Core(None if state is None else Path(state).expanduser())
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()
         self._closed = False
         self._owner = None if state is None else os.getpid()
+        if state is None:
+            with _forks.lock:
+                _forks.locks.add(self._lock)
 
     def call(self, request: Message) -> Any:
         parsed = Request.parse(protocol.pack({"v": protocol.VERSION, **request}))
@@ -115,11 +122,35 @@ class Agent(Api):
         with self._lock:
             if self._closed:
                 raise AgentError("unreachable", "this agent has been closed")
-            reply = finish(self.core.run_alone(parsed))
+            reply = (finish_unbroken if parsed.writes else finish)(self.core.run_alone(parsed))
         return protocol.result(reply.final())  # Outside the lock, so that threads share commits.
 
     def close(self) -> None:
-        with self._lock:
-            if not self._closed and self._owner in (None, os.getpid()):
-                self._closed = True
-                self.core.close()
+        if self._owner in (None, os.getpid()):
+            with self._lock:
+                if not self._closed:
+                    self._closed = True
+                    self.core.close()
+
+
+class _Forks:
+    """A fork waits for other threads' calls, so that the child's agents are whole and free."""
+
+    def __init__(self) -> None:
+        self.lock, self.locks = threading.Lock(), weakref.WeakSet[Any]()
+        self._held = contextlib.ExitStack()
+        os.register_at_fork(
+            before=self._hold, after_in_parent=self._free, after_in_child=self._free
+        )
+
+    def _hold(self) -> None:
+        self.lock.acquire()
+        for lock in self.locks:
+            self._held.enter_context(lock)
+
+    def _free(self) -> None:
+        self._held.close()
+        self.lock.release()
+
+
+_forks = _Forks()

@@ -1,11 +1,18 @@
 """The daemon, over real sockets."""
 
+import contextlib
+import re
+import resource
 import signal
 import stat
 import subprocess
 import sys
 import tempfile
 import threading
+import time
+from pathlib import Path
+from socket import AF_UNIX
+from socket import socket as Socket
 
 import msgpack
 import numpy as np
@@ -15,6 +22,7 @@ import zmq
 from agent.wire import limits
 from clients import AgentError, Client
 from tests.daemons import COMMAND, ROOT, Daemon
+from tests.limits import limited_to
 
 
 @pytest.fixture
@@ -54,6 +62,8 @@ def test_it_compiles_before_it_is_ready_and_stops_cleanly(folder, number):
 
 def test_a_second_daemon_is_refused_and_the_first_lives(client):
     assert "already serves" in refused_to_serve(client.endpoint)
+    Path(client.endpoint.removeprefix("ipc://") + ".lock").unlink()
+    assert "already serves" in refused_to_serve(client.endpoint)
     with Client(client.endpoint) as later:
         assert later.stats()["examples"] == 0
 
@@ -65,9 +75,42 @@ def test_it_binds_neither_the_network_nor_over_a_file(folder):
     assert (folder / "notes").read_text() == "keep"
 
 
-def test_loopback_tcp(folder):
-    with Daemon(folder, endpoint="tcp://127.0.0.1:*") as daemon, Client(daemon.endpoint) as client:
+def test_on_tcp_it_raises_its_limit_on_files_and_probes_silent_peers(folder):
+    hard = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    with limited_to(hard // 2):
+        daemon = Daemon(folder, endpoint="tcp://127.0.0.1:*")
+    with daemon, Client(daemon.endpoint) as client:
         assert client.teach([("c", [1.0], 2.0)]) == 1
+        assert resource.prlimit(daemon.process.pid, resource.RLIMIT_NOFILE) == (hard, hard)
+        port = int(daemon.endpoint.rpartition(":")[2])
+        keepalive = rf"0100007F:{port:04X} \S+ 01 \S+ 02:"  # Established, with that timer running.
+        while not re.search(keepalive, Path("/proc/net/tcp").read_text()):
+            time.sleep(0.01)
+
+
+def test_connections_past_the_limit_are_turned_away(client, shared_daemon):
+    client.learn("c", [1.0], 1.0)
+    admitted = []
+    with limited_to(200, shared_daemon.process.pid), contextlib.ExitStack() as stack:
+        with pytest.raises(AgentError, match="all the connections") as caught:
+            for _ in range(200):
+                admitted.append(stack.enter_context(Client(client.endpoint)).stats())
+        assert caught.value.code == "limit" and 90 < len(admitted) < 100
+        for _ in range(300):  # These never shake hands.
+            stack.enter_context(Socket(AF_UNIX)).connect_ex(client.endpoint.removeprefix("ipc://"))
+            time.sleep(0.001)
+        client.learn("c", [1.0], 1.0)
+    with Client(client.endpoint) as later:
+        assert later.stats("c")["examples"] == 2
+
+
+def test_a_program_with_its_own_zeromq_sockets_can_have_many_clients(client):
+    with zmq.Context.instance().socket(zmq.PAIR), contextlib.ExitStack() as stack:
+        stack.enter_context(limited_to(resource.getrlimit(resource.RLIMIT_NOFILE)[1]))
+        clients = [stack.enter_context(Client(client.endpoint)) for _ in range(350)]
+        assert all(each.stats()["examples"] == 0 for each in clients)
+        with limited_to(3), pytest.raises(AgentError, match="ulimit"):
+            Client(client.endpoint)
 
 
 @pytest.mark.parametrize(

@@ -13,6 +13,7 @@ from agent.fleet import cluster
 from agent.fleet.places import Places
 from agent.server import daemon
 from agent.server.loop import Server
+from agent.server.warming import warm_up
 from agent.store.folder import locked
 from agent.store.jobs import Job
 from agent.store.requests import Request
@@ -124,7 +125,7 @@ def serve(
         stack.enter_context(locked(state))
         ray = stack.enter_context(cluster.joined(address))
         log.info("compiling kernels", note="the first start takes up to a minute")
-        daemon.warm_up()  # Once for this machine, and not in each of its workers.
+        warm_up()  # Once for this machine, and not in each of its workers.
         from agent.fleet.worker import TOKEN, Settings, Worker
 
         with files.reporting(f"write to {state}"):

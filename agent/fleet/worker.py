@@ -1,7 +1,6 @@
 """The Ray actor: a server like that of `serve`, on a thread, with many agents behind it."""
 
 import contextlib
-import resource
 import threading
 import time
 from pathlib import Path
@@ -13,6 +12,7 @@ from agent.fleet.host import Host
 from agent.fleet.places import Places
 from agent.server import daemon
 from agent.server.loop import Server
+from agent.server.warming import warm_up, warmed
 from agent.store.folder import locked
 from agent.wire.errors import AgentError
 
@@ -68,9 +68,6 @@ class Worker:
     def _serve(self, stack: contextlib.ExitStack) -> None:
         settings, root = self._settings, self._settings.places.root
         daemon.prepare()
-        with contextlib.suppress(ValueError):  # Each loaded agent has three files open.
-            most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
-            resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
         if not (root / TOKEN).exists() or (root / TOKEN).read_text() != settings.token:
             raise AgentError("storage", f"it does not share {root}; mount it there on every node")
         while not self._has_locked(stack):  # The last worker of this number may still be alive.
@@ -78,9 +75,9 @@ class Worker:
         stack.callback(self._host.close)
         listening = daemon.listening(self._endpoint(), settings.keys)
         mailbox, guard, endpoint = stack.enter_context(listening)
-        server = Server(self._host.run, mailbox, guard, self._host.tidy)
+        server = Server(warmed(self._host.run), mailbox, guard, self._host.tidy)
         stack.callback(server.close)
-        daemon.warm_up()
+        warm_up()
         self._serving = server, endpoint
         server.run()
 

@@ -5,7 +5,7 @@ Long operations are generators: they yield between slices, so that others can be
 
 import itertools
 import time
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Iterable
 from typing import Any
 
 import numpy as np
@@ -108,20 +108,23 @@ def teach(graph: Graph, examples: Any) -> Generator[None, None, int]:
     return len(examples)
 
 
-def snapshot(graph: Graph) -> Message:
-    return drawing.snapshot(graph)
+def snapshot(graph: Graph) -> Generator[None, None, Message]:
+    picture: Message = {}
+    yield from _paced(drawing.draw(graph, picture))
+    return picture
 
 
 def explain(graph: Graph, concept: Any, x: Any) -> Message:
     return explaining.explain(graph, graph.get(concept), named(x))
 
 
-def stats(graph: Graph, concept: Any = None) -> Message:
+def stats(graph: Graph, concept: Any = None) -> Generator[None, None, Message]:
     if concept is not None:
         found = graph.get(concept)
         inputs = {name: known.type for name, known in found.encoder.inputs.items()}
         return {**found.stats(), "classes": list(found.target.classes), "inputs": inputs}
-    each = {name: found.stats() for name, found in graph.concepts.items()}
+    each: Message = {}
+    yield from _paced(each.update({c.name: c.stats()}) for c in list(graph.concepts.values()))
     totals = {key: sum(one[key] for one in each.values()) for key in ("examples", "work")}
     return {**totals, "concepts": each}
 
@@ -154,6 +157,16 @@ def no_fleet() -> AgentError:
 WRITES: list[Callable[..., Any]] = [define, learn, label, learn_many, teach, forget]
 READS: list[Callable[..., Any]] = [predict, predict_many, snapshot, explain, stats, events]
 READS += [locate, agents]
+SURVEYS: list[Callable[..., Any]] = [snapshot, stats]  # Writes go on in their pauses.
+
+
+def _paced(steps: Iterable[None]) -> Generator[None, None, None]:
+    """Take short steps, and pause after each slice of them."""
+    began = time.perf_counter()
+    for _ in steps:
+        if time.perf_counter() - began > SLICE_SECONDS:
+            yield
+            began = time.perf_counter()
 
 
 def _sliced(

@@ -1,6 +1,6 @@
 """The layer graph as plain data."""
 
-import graphlib
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
@@ -12,27 +12,46 @@ from agent.learners.contract import Edge, Node, concept_node
 
 
 def snapshot(graph: Graph) -> dict[str, Any]:
-    """Where several columns of one input reach a node, the edge has the largest of the weights."""
+    picture: dict[str, Any] = {}
+    for _ in draw(graph, picture):
+        pass
+    return picture
+
+
+def draw(graph: Graph, picture: dict[str, Any]) -> Iterator[None]:
+    """Fill in a picture, a short step at a time. Each concept is drawn as it is at its own step.
+
+    Where several columns of one input reach a node, the edge has the largest of the weights.
+    """
     nodes: dict[str, dict[str, Any]] = {}
-    edges: dict[tuple[str, str], dict[str, Any]] = {}
-    for concept in graph.concepts.values():
-        for item in _items(graph, concept):
+    edges: list[dict[str, Any]] = []
+    sources = defaultdict[str, dict[str, int]](dict)  # Of each node, with their edges' places.
+    for concept in list(graph.concepts.values()):
+        for item in _items(graph, concept) if graph.concepts.get(concept.name) is concept else ():
             if isinstance(item, Node):
                 known = nodes.setdefault(item.id, {"id": item.id, "name": item.name})
                 known.update({"type": known.get("type", item.type), **item.details})
                 continue
             assert isinstance(item.source, str)
-            other = edges.get((item.source, item.target))
-            if other is None or abs(item.weight) > abs(other["weight"]):
-                ends = {"from": item.source, "to": item.target}
-                edges[item.source, item.target] = {**ends, "weight": item.weight, **item.details}
-    parents: dict[str, list[str]] = {id: [] for id in nodes}
-    for source, target in edges:
-        parents[target].append(source)
-    for id in graphlib.TopologicalSorter(parents).static_order():
-        deepest = max((nodes[parent]["layer"] for parent in parents[id]), default=0)
-        nodes[id]["layer"] = 0 if nodes[id]["type"] == "input" else deepest + 1
-    return {"nodes": list(nodes.values()), "edges": list(edges.values())}
+            edge = {"from": item.source, "to": item.target, "weight": item.weight, **item.details}
+            place = sources[item.target].setdefault(item.source, len(edges))
+            if place == len(edges):
+                edges.append(edge)
+            elif abs(item.weight) > abs(edges[place]["weight"]):
+                edges[place] = edge
+        yield
+    layers: dict[str, int] = {}
+    stack = list(reversed(nodes))  # A node waits here until all beneath it have their layers.
+    while stack:
+        assert len(stack) <= len(nodes) + len(edges), "the graph has a cycle"
+        below = sources[stack[-1]]
+        if lacking := [source for source in below if source not in layers]:
+            stack += lacking
+        else:
+            node, deepest = nodes[stack.pop()], max(map(layers.__getitem__, below), default=0)
+            node["layer"] = layers[node["id"]] = 0 if node["type"] == "input" else deepest + 1
+        yield
+    picture.update(nodes=list(nodes.values()), edges=edges)
 
 
 def _items(graph: Graph, concept: Concept) -> Iterator[Node | Edge]:

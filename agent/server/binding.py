@@ -6,6 +6,8 @@ import ipaddress
 import os
 from collections.abc import Iterator
 from pathlib import Path
+from socket import AF_UNIX
+from socket import socket as Socket
 
 import zmq
 
@@ -60,10 +62,19 @@ def _claimed(path: Path) -> Iterator[None]:
     with os.fdopen(os.open(f"{path}.lock", flags, 0o600)) as lock:
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            taken = _is_answering(path)  # As it may be if that lock's file was removed.
         except BlockingIOError:
+            taken = True
+        if taken:
             message = f"a daemon already serves ipc://{path}; stop it, or bind another endpoint"
-            raise AgentError("conflict", message) from None
+            raise AgentError("conflict", message)
         try:
             yield
         finally:
             path.unlink(missing_ok=True)
+
+
+def _is_answering(path: Path) -> bool:
+    with Socket(AF_UNIX) as probe:
+        probe.setblocking(False)
+        return probe.connect_ex(str(path)) == 0

@@ -2,7 +2,6 @@
 
 import contextlib
 import gc
-import importlib
 import logging
 import os
 import signal
@@ -14,11 +13,13 @@ from pathlib import Path
 import structlog
 import zmq
 
-from agent.core import Agent, Core
+from agent.core import Core
 from agent.server.binding import bound
+from agent.server.door import Door, raise_file_limit
 from agent.server.guard import Guard
 from agent.server.loop import Server
 from agent.server.mailbox import Mailbox
+from agent.server.warming import warm_up, warm_up_for, warmed
 from agent.wire import endpoints
 
 log = structlog.get_logger()
@@ -31,10 +32,12 @@ def serve(state: Path, endpoint: str | None = None, keys: Path | None = None) ->
         began = time.monotonic()
         mailbox, guard, address = stack.enter_context(listening(endpoints.resolve(endpoint), keys))
         core = stack.enter_context(contextlib.closing(Core(state)))
-        server = stack.enter_context(stopped_by_signals(Server(core.run_alone, mailbox, guard)))
+        server = Server(warmed(core.run_alone), mailbox, guard)
+        stack.enter_context(stopped_by_signals(server))
         log.info("opened", state=str(state), concepts=len(core.graph.concepts))
         log.info("compiling kernels", note="the first start takes up to a minute")
         warm_up()
+        warm_up_for(core.graph)
         log.info("ready", endpoint=address, seconds=round(time.monotonic() - began, 1))
         server.run()
     log.info("stopped")
@@ -46,8 +49,8 @@ def listening(endpoint: str, keys: Path | None) -> Iterator[tuple[Mailbox, Guard
     with contextlib.ExitStack() as stack:
         mailbox = Mailbox(stack.enter_context(zmq.Context()))
         stack.enter_context(mailbox.socket)
-        if guard := Guard(keys) if keys else None:
-            stack.enter_context(guard.protecting(mailbox.socket))
+        guard = Guard(keys) if keys else None
+        stack.enter_context(Door(guard).keeping(mailbox.socket))
         yield mailbox, guard, stack.enter_context(bound(mailbox.socket, endpoint))
 
 
@@ -59,6 +62,7 @@ def stopped_by_signals(server: Server) -> contextlib.closing[Server]:
 
 def prepare() -> None:
     """Set up this process to serve. It logs for people on a terminal, and as JSON otherwise."""
+    raise_file_limit()
     sys.setswitchinterval(0.001)  # So that neither learning nor the journal keeps the other long.
     gc.freeze()  # Or each full collection walks all of Numba, and stalls every client.
     gc.set_threshold(20_000)  # More than the lists and maps of a usual batch, which die together.
@@ -83,16 +87,3 @@ class _StandardError:
             os.write(sys.stderr.fileno(), f"{line}\n".encode(errors="backslashreplace"))
 
     warning = error = exception = info
-
-
-def warm_up() -> None:
-    """Run each kernel of the default learner once, so that no client waits for the compiler."""
-    importlib.import_module("scipy.optimize")  # For renaming.
-    with Agent() as agent:
-        rows = [{"a": n % 7, "b": n % 11, "c": str(n % 3), "d": "12:00"} for n in range(300)]
-        agent.learn_many("class", rows, [n % 7 > 3 or n % 13 == 0 for n in range(300)])
-        agent.learn_many("number", rows, [n % 7 + n % 13 / 9 for n in range(300)])
-        for concept, y in (("class", True), ("number", 1.0)):
-            agent.predict_many(concept, rows)
-            agent.predict(concept, rows[0], id=0)
-            agent.label(concept, 0, y)

@@ -1,14 +1,12 @@
 """Who may connect, and who may write."""
 
-import contextlib
+import errno
 import json
+import os
 import time
-from collections.abc import Iterator
 from pathlib import Path
 
 import structlog
-import zmq
-from zmq.auth.thread import ThreadAuthenticator
 
 from agent.store.requests import Request
 from agent.wire import keys
@@ -21,30 +19,17 @@ log = structlog.get_logger()
 
 class Guard:
     def __init__(self, folder: Path) -> None:
-        self._folder, self._key = folder, keys.of_server(folder)
+        self._folder, self.secret = folder / "clients", keys.of_server(folder).secret.encode()
+        self._entries: dict[Path, tuple[str, bool]] = {}
         self._read_list()
 
-    @contextlib.contextmanager
-    def protecting(self, socket: zmq.Socket) -> Iterator[None]:
-        """Encrypt a socket that is not bound yet, and admit only the keys on the list."""
-        socket.curve_secretkey, socket.curve_server = self._key.secret.encode(), True
-        socket.zap_domain = b"manylayer"
-        socket.setsockopt(zmq.ZAP_ENFORCE_DOMAIN, 1)  # With no authenticator, admit nobody.
-        authenticator = ThreadAuthenticator(socket.context)
-        authenticator.configure_curve_callback("manylayer", self)
-        authenticator.start()
-        try:
-            yield
-        finally:
-            authenticator.stop()
-
-    def callback(self, domain: str, public: bytes) -> bool:
-        """What the authenticator asks at each handshake."""
-        if public.decode() not in self._read_only:  # It may be newer than our copy of the list.
+    def admits(self, public: str) -> bool:
+        """What the door asks at each handshake."""
+        if public not in self._read_only:  # It may be newer than our copy of the list.
             self._read_list()
-        admitted = self._is_read_only(public.decode()) is not None
+        admitted = self._is_read_only(public) is not None
         if not admitted:
-            log.warning("refused a key that is not on the list", key=public.decode())
+            log.warning("refused a key that is not on the list", key=public)
         return admitted
 
     def check(self, public: str, request: Request) -> None:
@@ -64,11 +49,21 @@ class Guard:
         return self._read_only.get(public)
 
     def _read_list(self) -> None:
-        found = {}
-        for path in self._folder.glob("clients/*.json"):
-            try:
-                entry = json.loads(path.read_bytes())
-                found[entry["public"]] = entry["read_only"] is not False
-            except (OSError, ValueError, KeyError, TypeError) as error:
-                log.warning("ignored a client's entry", file=str(path), cause=repr(error))
-        self._read_only, self._read_at = found, time.monotonic()
+        try:
+            paths = [path for path in self._folder.iterdir() if path.suffix == ".json"]
+            self._entries = {path: entry for path in paths if (entry := _entry(path))}
+        except OSError:  # Perhaps no file can be opened. Seeing that one is still there needs none.
+            self._entries = {p: entry for p, entry in self._entries.items() if os.path.lexists(p)}
+        self._read_only, self._read_at = dict(self._entries.values()), time.monotonic()
+
+
+def _entry(path: Path) -> tuple[str, bool] | None:
+    """A client's key, and whether it is read-only."""
+    try:
+        entry = json.loads(path.read_bytes())
+        return str(entry["public"]), entry["read_only"] is not False
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        if isinstance(error, OSError) and error.errno in (errno.EMFILE, errno.ENFILE):
+            raise
+        log.warning("ignored a client's entry", file=str(path), cause=repr(error))
+        return None

@@ -4,16 +4,16 @@ import contextlib
 import socket
 from collections import Counter, OrderedDict, deque
 from collections.abc import Callable
-from typing import NamedTuple
+from concurrent.futures import Future
+from typing import Any, NamedTuple
 
 import zmq
 
 from agent.core import Reply
 from agent.server.guard import Guard
 from agent.server.mailbox import Envelope, Mailbox
-from agent.store.jobs import Job
+from agent.store.jobs import Errand, Job
 from agent.store.requests import Request
-from agent.store.writer import Commit
 from agent.wire import protocol
 from agent.wire.errors import AgentError
 
@@ -34,6 +34,7 @@ class Server:
     """A request waits in `_queues` for its turn, and its reply waits in `_held` for its commit.
 
     Connections take turns, a request each, so that one that pipelines cannot starve the others.
+    One whose job needs no turn for now is in `_aside`, and is served between the others' slices.
     """
 
     def __init__(
@@ -46,11 +47,12 @@ class Server:
         """`tidy` is called between slices, and several times a second when there are none."""
         self._run, self._mailbox, self._guard, self._tidy = run, mailbox, guard, tidy
         self._queues: OrderedDict[bytes, deque[Queued]] = OrderedDict()  # By connection.
+        self._aside: dict[bytes, tuple[Errand, deque[Queued]]] = {}
         self._held: deque[tuple[Queued, Reply]] = deque()
         self._unanswered: Counter[bytes] = Counter()
         self._count = self._bytes = 0  # Of the unanswered.
-        self._awaited: Commit | None = None  # By the job whose turn it is.
-        self._watched: Commit | None = None
+        self._awaited: Future[Any] | None = None  # By the job whose turn it is.
+        self._watched: Future[Any] | None = None
         self._stopping = False
         self._bell, self._ringer = socket.socketpair()
         self._ringer.setblocking(False)
@@ -67,7 +69,7 @@ class Server:
 
     def run(self) -> None:
         while self._unanswered or not self._stopping:
-            if not self._can_advance:
+            if not (self._can_advance or self._ready_aside()):
                 self._sleep()
             for _ in range(BURST):
                 if not (self._has_room and (received := self._mailbox.receive())):
@@ -75,6 +77,8 @@ class Server:
                 self._take(*received)
             if self._can_advance:
                 self._advance()
+            if ready := self._ready_aside():
+                self._advance_aside(ready)
             self._release()
             self._mailbox.flush()
             self._tidy()
@@ -88,19 +92,25 @@ class Server:
     def _can_advance(self) -> bool:
         return bool(self._queues) and (self._awaited is None or self._awaited.done())
 
+    def _ready_aside(self) -> bytes | None:
+        for peer, (errand, _) in self._aside.items():
+            if errand.done():
+                return peer
+        return None
+
     def _sleep(self) -> None:
-        """Wait for a request, or for a commit to ring the bell."""
+        """Wait for a request, or for a commit or an errand to ring the bell."""
         self._poller.register(self._mailbox.socket, zmq.POLLIN if self._has_room else 0)
         ready = self._poller.poll(BACKLOG_MS if self._mailbox.has_backlog else IDLE_MS)
         if self._bell.fileno() in dict(ready):
             self._bell.recv(4096)
 
-    def _watch(self, commit: Commit | None) -> None:
-        if commit and commit is not self._watched:
-            self._watched = commit
-            commit.add_done_callback(self._ring)
+    def _watch(self, future: Future[Any] | None) -> None:
+        if future and future is not self._watched:
+            self._watched = future
+            future.add_done_callback(self._ring)
 
-    def _ring(self, _: Commit) -> None:
+    def _ring(self, _: Future[Any]) -> None:
         with contextlib.suppress(OSError):  # It is ringing already, or the server has closed.
             self._ringer.send(b".")
 
@@ -111,8 +121,10 @@ class Server:
             self._enqueue(Queued(envelope, len(frame), job))
             return
         try:
-            next(job)
+            pause = next(job)
             self._enqueue(Queued(envelope, len(frame), job))
+            if isinstance(pause, Errand):
+                self._set_aside(peer, pause, self._queues.pop(peer))
         except StopIteration as end:
             self._mailbox.send(envelope, end.value.body)
 
@@ -124,28 +136,54 @@ class Server:
                 self._guard.check(str(frame.get("User-Id")), request)
         except AgentError as error:
             return Reply(protocol.failure(error))
-        if request.writes or request.operation.sliced:
+        if request.writes or request.operation.exclusive:
             yield None
         return (yield from self._run(request))
 
     def _enqueue(self, queued: Queued) -> None:
-        self._queues.setdefault(queued.envelope[0], deque()).append(queued)
-        self._unanswered[queued.envelope[0]] += 1
+        peer = queued.envelope[0]
+        aside = self._aside.get(peer)
+        (aside[1] if aside else self._queues.setdefault(peer, deque())).append(queued)
+        self._unanswered[peer] += 1
         self._count, self._bytes = self._count + 1, self._bytes + queued.size
 
     def _advance(self) -> None:
         """Run one slice of the job whose turn it is."""
         peer, queue = next(iter(self._queues.items()))
+        self._awaited = None
         try:
-            self._awaited = next(queue[0].job)
-            self._watch(self._awaited)
+            pause = next(queue[0].job)
         except StopIteration as end:
-            self._awaited = None
-            self._held.append((queue.popleft(), end.value))
-            self._watch(end.value.commit)
-            self._queues.move_to_end(peer)
-            if not queue:
-                del self._queues[peer]
+            self._answer(peer, self._queues.pop(peer), end.value)
+            return
+        if isinstance(pause, Errand):
+            self._set_aside(peer, pause, self._queues.pop(peer))
+        else:
+            self._awaited = pause
+            self._watch(pause)
+
+    def _advance_aside(self, peer: bytes) -> None:
+        _, queue = self._aside.pop(peer)
+        try:
+            pause = next(queue[0].job)
+        except StopIteration as end:
+            self._answer(peer, queue, end.value)
+            return
+        if isinstance(pause, Errand):
+            self._set_aside(peer, pause, queue)
+        else:
+            self._queues[peer] = queue
+
+    def _set_aside(self, peer: bytes, errand: Errand, queue: deque[Queued]) -> None:
+        self._aside[peer] = errand, queue
+        self._watch(errand)
+
+    def _answer(self, peer: bytes, queue: deque[Queued], reply: Reply) -> None:
+        """Hold the reply to a connection's first request. Its others go to the back of the line."""
+        self._held.append((queue.popleft(), reply))
+        self._watch(reply.commit)
+        if queue:
+            self._queues[peer] = queue
 
     def _release(self) -> None:
         while self._held:

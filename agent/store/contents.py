@@ -5,6 +5,8 @@ import weakref
 from collections.abc import Callable, Generator, Iterator
 from typing import Any, NamedTuple
 
+import msgpack
+
 from agent import state
 from agent.graph.concept import Concept
 from agent.graph.graph import Graph
@@ -16,8 +18,10 @@ from agent.store.ledger import Ledger, Receipt
 from agent.store.requests import Request
 from agent.wire import limits, protocol
 from agent.wire.errors import AgentError, quote
+from agent.wire.protocol import Message
 
 HEAD = "head"  # The piece that lists the others.
+ITEMS = 2000  # Of a long reply, encoded in one slice.
 
 
 class Outcome(NamedTuple):
@@ -50,7 +54,8 @@ class Contents:
             value = operation.function(self.graph if operation.on_graph else self, **request.fields)
             if operation.sliced:
                 value = yield from value
-            reply, ok, changed = protocol.success(value), True, request.writes
+            reply = (yield from _success(value)) if operation.survey else protocol.success(value)
+            ok, changed = True, request.writes
         except AgentError as error:
             reply, ok, changed = protocol.failure(error), False, request.writes and bool(error.row)
         except GeneratorExit:  # It was interrupted between two slices, whose rows stay learned.
@@ -154,3 +159,22 @@ class Contents:
         contents.settle()
         contents.outdated = database.format < FORMAT
         return contents
+
+
+def _success(value: Message) -> Generator[None, None, bytes]:
+    """As `protocol.success`, but its long lists are encoded, and freed, a slice at a time."""
+    packer = msgpack.Packer()
+    parts = [protocol.success(None)[:-1], packer.pack_map_header(len(value))]
+    for key in list(value):
+        parts.append(protocol.pack_value(key))
+        if not isinstance(value[key], list):
+            parts.append(protocol.pack_value(value[key]))
+            continue
+        items = list(value.pop(key))
+        parts.append(packer.pack_array_header(len(items)))
+        while items:
+            parts.append(b"".join(map(protocol.packer(), items[:ITEMS])))
+            del items[:ITEMS]
+            if items:
+                yield
+    return b"".join(parts)

@@ -25,6 +25,8 @@ class Operation:
         self.privileged = function in store_operations.PRIVILEGED
         self.on_graph = function not in store_operations.ALL
         self.sliced = inspect.isgeneratorfunction(function)
+        self.survey = function in operations.SURVEYS
+        self.exclusive = self.sliced and not self.survey  # No write may run in its pauses.
 
     def checked(self, fields: Message) -> Message:
         """The fields, less the optional ones that are nil."""

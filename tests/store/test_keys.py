@@ -11,6 +11,7 @@ import pytest
 from agent.wire import keys
 from clients import AgentError, Client
 from tests.daemons import Daemon
+from tests.limits import limited_to
 
 
 @pytest.fixture(scope="module")
@@ -70,6 +71,19 @@ def test_keys_come_and_go_while_the_daemon_runs(daemon, tmp_path, monkeypatch):
         entry.unlink()
         time.sleep(1.1)
         assert "no longer" in denial(client.stats)
+
+
+def test_keys_are_checked_even_with_no_file_left_to_read_them(daemon, tmp_path):
+    entry = keys.issue(daemon.folder / "keys", "gone", tmp_path / "gone.key", read_only=False)
+    with (
+        Client(daemon.endpoint, key=daemon.folder / "full.key") as kept,
+        Client(daemon.endpoint, key=tmp_path / "gone.key") as gone,
+    ):
+        assert kept.stats() == gone.stats()
+        with limited_to(3, daemon.process.pid):
+            entry.unlink()
+            time.sleep(1.1)
+            assert "no longer" in denial(gone.stats) and kept.learn("c", [1.0], 2.0)
 
 
 def test_keys_are_private_and_never_overwritten(tmp_path):

@@ -1,0 +1,66 @@
+"""Run a learner's kernels once, on an agent of its own, so that no other waits for the compiler."""
+
+import contextlib
+import importlib
+from collections.abc import Callable
+from typing import Any
+
+from agent.core import Agent, Reply
+from agent.graph.graph import Graph
+from agent.learners import registry
+from agent.store.jobs import Errand, Job, awaited
+from agent.store.requests import Request
+from agent.wire import protocol
+
+ROWS = 300
+
+_warm: set[str] = set()
+
+
+def warm_up(learner: str = "auto") -> None:
+    if learner in _warm:
+        return
+    kinds = registry.find(learner).kinds
+    if learner == "auto":
+        importlib.import_module("scipy.optimize")  # For renaming.
+    for kind in kinds:
+        with contextlib.suppress(Exception):  # That is for its real use to report.
+            _exercise(learner, kind)
+    _warm.add(learner)
+
+
+def _exercise(learner: str, kind: str) -> None:
+    X = [{"a": n % 7, "b": n % 11, "c": str(n % 3), "d": "12:00"} for n in range(ROWS)]
+    labels: dict[str, list[Any]] = {
+        "class": [n % 7 > 3 or n % 13 == 0 for n in range(ROWS)],
+        "number": [n % 7 + n % 13 / 9 for n in range(ROWS)],
+    }
+    y = labels.get(kind, [None] * ROWS)
+    with Agent() as agent:
+        agent.define("c", kind, learner)
+        agent.learn_many("c", X, y)
+        agent.predict_many("c", X)
+        agent.predict("c", X[0], id=0)
+        agent.label("c", 0, y[0])
+
+
+def warm_up_for(graph: Graph) -> None:
+    for concept in graph.concepts.values():
+        warm_up(concept.definition.learner)
+    for version in graph.cited_versions():
+        warm_up(version.export()["learner"])
+
+
+def warmed(run: Callable[[Request], Job[Reply]]) -> Callable[[Request], Job[Reply]]:
+    """The same, but a request that names a new learner waits for it while others are served."""
+
+    def after_warming(request: Request, learner: str) -> Job[Reply]:
+        yield from awaited(Errand.started(warm_up, learner))
+        return (yield from run(request))
+
+    def start(request: Request) -> Job[Reply]:
+        learner = request.fields.get("learner")
+        cold = protocol.is_name(learner) and learner not in _warm
+        return after_warming(request, str(learner)) if cold else run(request)
+
+    return start
