@@ -5,7 +5,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-SIZES = {"kills": 200, "fuzz": 100_000, "noise": 1_000_000, "load": 20_000_000}
+SIZES = {"kills": 2000, "fuzz": 1_000_000, "noise": 1_000_000, "load": 20_000_000}
 
 for name in sys.argv[1:2] or SIZES:
     size = int(sys.argv[2]) if sys.argv[2:] else SIZES[name]

@@ -1,12 +1,14 @@
 """Kill a daemon at random moments while clients write, and check all that they were told.
 
 One client has a concept to itself, so its every answer must equal an uninterrupted run's. The
-others share concepts, which must end with exactly the examples that were acknowledged.
+others share concepts, which must end with exactly the examples that were acknowledged. A fifth
+client takes backups. Some of the kills are left for `chores`.
 """
 
 import itertools
 import multiprocessing
 import random
+import shutil
 import threading
 import time
 from collections import Counter
@@ -14,12 +16,15 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
-from agent import Agent
+from agent import Agent, AgentError
+from agent.store import store
 from clients import Client
-from tests.soak import hasty
+from tests.soak import chores, hasty
 
 FORKS = multiprocessing.get_context("forkserver")
 FORKS.set_forkserver_preload(["tests.soak.hasty"])
+CHORE_SHARE = 20  # One kill in so many goes to each chore.
+BACKUP_PAUSE = 0.5  # Seconds.
 
 
 def started(folder):
@@ -60,7 +65,34 @@ def shared_step(api, step):
     return Counter(wide=len(X), narrow0=taught // 2 + piped, narrow1=taught // 2)
 
 
+def back_up(folder, endpoint, stop, acknowledged):
+    """Each backup must restore, with all that was acknowledged before it, or leave no file."""
+    outcomes, place = Counter(), folder / "backups"
+    with Client(endpoint, timeout=300) as client:
+        while not stop.wait(BACKUP_PAUSE):
+            place.mkdir()
+            least = acknowledged()
+            try:
+                client.backup(place / "backup")
+            except AgentError as error:
+                assert error.code == "expired" and not list(place.iterdir())
+                outcomes["backups cut short"] += 1
+            else:
+                store.restore(place / "backup", place / "state")
+                with Agent(place / "state") as agent:
+                    assert all(agent.stats(name)["examples"] >= least[name] for name in least)
+                outcomes["backups restored"] += 1
+            shutil.rmtree(place)
+    return outcomes
+
+
 def run(folder, rounds):
+    each = rounds // CHORE_SHARE
+    found = under_writers(folder, rounds - 3 * each)
+    return found | (chores.run(folder, each, random.Random(0)) if each else {})
+
+
+def under_writers(folder, rounds):
     chance, stop, endpoint = random.Random(0), threading.Event(), f"ipc://{folder}/socket"
 
     done = [[], [], [], []]  # What each writer's steps gave.
@@ -69,6 +101,9 @@ def run(folder, rounds):
         with Client(endpoint, timeout=300) as client:
             while not stop.is_set():
                 results.append(step(client, len(results)))
+
+    def acknowledged():
+        return sum(itertools.chain(*done[1:]), Counter())
 
     def let_everyone_advance():
         """On a busy machine, kills could otherwise come faster than any write ends."""
@@ -82,12 +117,14 @@ def run(folder, rounds):
         client.define("lone", "number")  # First, so that it has no older concept to read.
         for name in ("wide", "narrow0", "narrow1"):
             client.define(name, learner="autostep")
-    with ThreadPoolExecutor(4) as pool:
+    with ThreadPoolExecutor(5) as pool:
         steps = [lone_step, shared_step, shared_step, shared_step]
         writers = [pool.submit(write, *pair) for pair in zip(steps, done, strict=True)]
+        backups = pool.submit(back_up, folder, endpoint, stop, acknowledged)
         try:
             for number in range(rounds):
                 if number % 10 == 0:
+                    assert not backups.done(), backups.exception()
                     let_everyone_advance()
                     print(f"{number} kills, steps {list(map(len, done))}", flush=True)
                 time.sleep(chance.uniform(0.05, 0.5))
@@ -97,13 +134,18 @@ def run(folder, rounds):
             stop.set()
     kill(process, folder)
     assert [writer.result() for writer in writers] == [None] * 4
-    acknowledged = sum(itertools.chain(*done[1:]), Counter())
+    counts = acknowledged()
     straight = Agent()
     straight.define("lone", "number")
     for step, answers in enumerate(done[0]):
         assert answers == lone_step(straight, step), f"step {step} differs"
     with Agent(folder / "state") as agent:
-        assert {name: agent.stats(name)["examples"] for name in acknowledged} == acknowledged
-        assert acknowledged and agent.stats("lone") == straight.stats("lone")
+        assert {name: agent.stats(name)["examples"] for name in counts} == counts
+        assert counts and agent.stats("lone") == straight.stats("lone")
         examples = agent.stats()["examples"]
-    return {"kills": rounds, "examples": examples, "steps compared": step + 1}
+    return {
+        "kills of the daemon": rounds,
+        "examples": examples,
+        "steps compared": step + 1,
+        **backups.result(),
+    }
