@@ -4,6 +4,8 @@ import contextlib
 import os
 import queue
 import signal
+import subprocess
+import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -20,6 +22,7 @@ from agent.inputs.encoder import Encoder
 from agent.server import daemon, mailbox, warming
 from agent.server.loop import Server
 from clients import Client
+from tests.daemons import ROOT
 
 
 @pytest.fixture
@@ -67,6 +70,27 @@ def test_others_write_while_a_learner_is_compiled(serve, pool, monkeypatch):
     assert list(other.stats()["concepts"]) == ["other"]
     released.set()
     assert defining.result()[1]["learner"] == "lms"
+
+
+WARMED = """
+from numba.core import event
+from agent import Agent, checks
+from agent.server.warming import warm_up
+
+for learner, rows in (("auto", 3000), ("autostep", 300), ("id3", 300)):
+    warm_up(learner)
+    with event.install_recorder("numba:compiler_lock") as compiling, Agent() as agent:
+        for kind in ("number", "class")[learner == "id3" :]:
+            agent.define(kind, kind, learner)
+            X, y = checks.examples(kind, rows)
+            agent.learn_many(kind, X, y)
+            agent.explain(kind, X[-1])
+    assert not compiling.buffer, f"warm_up misses a kernel of {learner}"
+"""
+
+
+def test_a_learner_that_is_warm_needs_the_compiler_no_more():
+    subprocess.run([sys.executable, "-c", WARMED], cwd=ROOT, check=True)
 
 
 def test_others_write_while_a_fleets_agent_is_loaded(serve, pool, folder, monkeypatch):

@@ -12,7 +12,7 @@ from agent.store.jobs import Errand, Job, awaited
 from agent.store.requests import Request
 from agent.wire import protocol
 
-ROWS = 300
+ROWS, FEW_ROWS = 300, 12  # What the default learner needs to reach all its kernels, and the others.
 
 _warm: set[str] = set()
 
@@ -30,16 +30,17 @@ def warm_up(learner: str = "auto") -> None:
 
 
 def _exercise(learner: str, kind: str) -> None:
-    X = [{"a": n % 7, "b": n % 11, "c": str(n % 3), "d": "12:00"} for n in range(ROWS)]
+    rows = range(ROWS if learner == "auto" else FEW_ROWS)
+    X = [{"a": n % 7, "b": n % 11, "c": str(n % 3), "d": "12:00"} for n in rows]
     labels: dict[str, list[Any]] = {
-        "class": [n % 7 > 3 or n % 13 == 0 for n in range(ROWS)],
-        "number": [n % 7 + n % 13 / 9 for n in range(ROWS)],
+        "class": [n % 7 > 3 or n % 13 == 0 for n in rows],
+        "number": [n % 7 + n % 13 / 9 for n in rows],
     }
-    y = labels.get(kind, [None] * ROWS)
+    y = labels.get(kind, [None] * len(rows))
     with Agent() as agent:
         agent.define("c", kind, learner)
         agent.learn_many("c", X, y)
-        agent.predict_many("c", X)
+        agent.predict_many("c", [*X, {}])
         agent.predict("c", X[0], id=0)
         agent.label("c", 0, y[0])
 
