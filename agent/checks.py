@@ -63,7 +63,7 @@ def prediction_is_pure(learner: str, kind: str, **options: Any) -> None:
     before = stored(agent)
     agent.predict_many("c", X)
     agent.predict_many("c", X, horizon="next")
-    agent.predict("c", {"never seen": 1.0, "colour": "new"})
+    agent.predict("c", X[-1] | {"never seen": 1.0, "colour": "new"})
     agent.explain("c", X[-1])
     json.dumps(agent.snapshot(), allow_nan=False)
     assert stored(agent) == before

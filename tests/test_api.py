@@ -121,7 +121,7 @@ def test_define(api):
 
 
 @pytest.mark.parametrize(
-    "bad", [{"a": "text"}, {"a": np.inf}, {"a": object()}, {3: 1.0}, 7, "\ud800"]
+    "bad", [{"a": "text"}, {"a": np.inf}, {"a": object()}, {3.5: 1.0}, 7, "\ud800"]
 )
 def test_a_long_batch_stops_at_its_first_bad_row(api, bad):
     row = batches.ROWS + 10

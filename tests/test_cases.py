@@ -46,7 +46,7 @@ def test_one_wild_label_does_no_harm(agent):
         ({"a": 0.5}, None, "label"),
         ({"a": 0.5, "b": 3}, "text", "label"),
         ({"a": "high", "b": 3}, 1.0, "'a'"),
-        ({"b": [1, 2]}, 1.0, "'b'"),
+        ({"b": b"bytes"}, 1.0, "'b'"),
     ],
 )
 def test_a_refused_example_names_its_field_and_changes_nothing(x, y, field):
@@ -61,7 +61,7 @@ def test_a_refused_example_names_its_field_and_changes_nothing(x, y, field):
 def test_unknown_and_missing_names(agent):
     line(agent, 1000)
     assert agent.predict("line", {"a": 0.5, "b": 7}).value == pytest.approx(2.0, abs=0.05)
-    (answer,) = {agent.predict("line", x).value for x in ({"b": 1}, {"a": None}, {})}
+    (answer,) = {agent.predict("line", x).value for x in ({"a": None, "b": 1}, {"a": None}, {})}
     assert answer == pytest.approx(1.0, abs=0.5)
 
 
@@ -98,7 +98,8 @@ def test_predicting_with_5000_new_names_changes_nothing():
     agent = Agent()
     line(agent, 100)
     before = checks.stored(agent)
-    assert agent.predict("line", {f"n{n}": 1.0 for n in range(5000)}) == agent.predict("line", {})
+    x = {"a": None} | {f"n{n}": 1.0 for n in range(5000)}
+    assert agent.predict("line", x) == agent.predict("line", {})
     assert checks.stored(agent) == before
 
 

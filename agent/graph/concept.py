@@ -14,6 +14,7 @@ from agent.graph.pending import Pending, Waiting
 from agent.graph.versions import Version, version_id
 from agent.inputs import times
 from agent.inputs.encoder import Encoder
+from agent.inputs.news import class_news
 from agent.inputs.rows import Rows, widen
 from agent.inputs.table import Table
 from agent.inputs.target import Target
@@ -66,6 +67,7 @@ class Concept:
         targets = self.target.encode(labels[start:stop])
         rows, instants = self.encoder.encode(table, start, start + len(targets), learning=True)
         if rows.size:
+            self.encoder.attendance.note(table, start, rows.size)
             targets = targets[: rows.size]
             return self._count(rows, targets, self._teach(rows, instants, targets))
         x, y = table.row(start), labels[start]
@@ -73,6 +75,7 @@ class Concept:
         kind = self._check(x, y, kind)
         outputs = self._predict(self._rows(table, start, start + 1, None))
         rows, instants, targets = self._admit(x, y, kind)
+        self.encoder.attendance.note(table, start, 1)
         self._teach(rows, instants, targets)
         return self._count(rows, targets, outputs)
 
@@ -112,6 +115,7 @@ class Concept:
         arrays = outputs.tobytes(), memo.tobytes(), b"" if familiar else protocol.pack_value(x)
         waiting = Waiting(self.pending.count, b"", b"", None, *arrays)
         self.pending.add(id, waiting.encoded(rows, instants) if familiar else waiting)
+        self.encoder.attendance.note(table, 0, 1)
         return outputs
 
     def label(self, id: Any, y: Any) -> Answers:
@@ -165,6 +169,8 @@ class Concept:
     def _admit(self, x: dict[str, Any], y: Any, kind: str) -> tuple[Rows, Any, np.ndarray]:
         """Register what is new in a checked example, and encode it."""
         self.encoder.admit(x)
+        if kind == "class" and (news := class_news(y, self.target.classes, self.examples)):
+            self.report("new_class", **news)
         self.target.admit(y, kind)
         counts = grown(self.metrics.class_counts, len(self.target.classes))
         self.metrics = self.metrics._replace(class_counts=counts)

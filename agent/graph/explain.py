@@ -10,7 +10,7 @@ from agent.graph.concept import Concept
 from agent.graph.graph import Graph
 from agent.graph.snapshot import snapshot
 from agent.graph.versions import ancestry
-from agent.inputs import text
+from agent.inputs import sparse
 from agent.inputs.rows import Rows
 from agent.inputs.table import Table
 from agent.learners.contract import Edge, concept_node
@@ -20,7 +20,8 @@ CELLS = 1 << 18  # In one batch of rows that each lack an input.
 
 def explain(graph: Graph, concept: Concept, x: dict[str, Any]) -> dict[str, Any]:
     """The prediction, what each input adds to it, and the layers that it rests on."""
-    outputs = _outputs(concept, x)
+    concept.encoder.attendance.vet(x)
+    outputs, flat = _outputs(concept, x), concept.encoder.flat(x)
     picture = snapshot(_part(graph, concept))
     nodes = {node["id"]: node for node in picture["nodes"]}
     weights: dict[str, dict[str, float]] = {id: {} for id in nodes}
@@ -35,7 +36,7 @@ def explain(graph: Graph, concept: Concept, x: dict[str, Any]) -> dict[str, Any]
             **{
                 key: nodes[id][key] for key in ("name", "type", "layer", "rule") if key in nodes[id]
             },
-            "activation": _activation(graph, nodes[id], x),
+            "activation": _activation(graph, nodes[id], x, flat),
             "weights": {nodes[source]["name"]: weight for source, weight in weights[id].items()},
         }
         for id in sorted(below, key=lambda id: -nodes[id]["layer"])
@@ -43,7 +44,7 @@ def explain(graph: Graph, concept: Concept, x: dict[str, Any]) -> dict[str, Any]
     return {
         "concept": concept.name,
         "prediction": answers.one(concept.target, outputs)["value"],
-        "contributions": _contributions(concept, x, outputs),
+        "contributions": _contributions(concept, flat, outputs),
         "weights": layers[0]["weights"],
         "activations": {
             node["name"]: node["activation"]
@@ -68,17 +69,20 @@ def _part(graph: Graph, concept: Concept) -> Graph:
     return part
 
 
-def _activation(graph: Graph, node: dict[str, Any], x: dict[str, Any]) -> Any:
+def _activation(graph: Graph, node: dict[str, Any], x: dict[str, Any], flat: dict[str, Any]) -> Any:
     if node["type"] == "concept":
         concept = graph.concepts[node["name"]]
         return answers.one(concept.target, _outputs(concept, x))["value"]
-    value = x.get(node["name"]) if node["type"] == "input" else None
+    value = flat.get(node["name"]) if node["type"] == "input" else None
     return value if value == value else None
 
 
 def _contributions(concept: Concept, x: dict[str, Any], outputs: np.ndarray) -> dict[str, float]:
     """How far the value, or the chosen class's probability, falls if an input goes missing."""
-    names = [name for name in concept.encoder.inputs if name in x]
+    encoder = concept.encoder
+    names = [name for name in encoder.inputs if name in x]
+    if encoder.sparse:
+        names += sorted(x.keys() - sparse.kept(x, encoder.inputs).keys())
     if not (names and concept.learner) or np.isnan(outputs[0]):
         return {}
     chosen = int(outputs.argmax()) if concept.target.kind == "class" else 0
@@ -93,12 +97,14 @@ def _contributions(concept: Concept, x: dict[str, Any], outputs: np.ndarray) -> 
 
 def _each_without(concept: Concept, x: dict[str, Any], row: Rows, names: list[str]) -> Rows:
     """A copy of the encoded row for each name, with that input missing."""
-    values, tokens = row.values.repeat(len(names), axis=0), []
+    encoder, values, tokens = concept.encoder, row.values.repeat(len(names), axis=0), []
     for cells, name in zip(values, names, strict=True):
-        known = concept.encoder.inputs[name]
-        cells[list(known.slots.values())] = np.nan
-        own = text.tokens({name: [x[name]]} if known.type == "string" else {}, 1)[0]
-        tokens.append(row.tokens[~np.isin(row.tokens, own)] if len(own) else row.tokens)
+        known, others = encoder.inputs.get(name), row.tokens
+        cells[known.slots if known else []] = np.nan
+        if encoder.sparse or type(x[name]) is str:
+            own = encoder.encode(Table(1, [{name: x[name]}]), 0, 1, learning=False)[0].tokens
+            others = others[~np.isin(others, own)]
+        tokens.append(others)
     offsets = np.cumsum([0, *map(len, tokens)])
     rows = Rows(values, np.concatenate(tokens), offsets, row.steady.repeat(len(names)))
     concept.parents.fill(rows)

@@ -46,6 +46,8 @@ def predict(
 ) -> Message:
     found = graph.get(concept)
     levels = () if quantiles is None else _levels(found, quantiles)
+    if not graph.replaying:
+        found.encoder.attendance.vet(x)
     if id is None:
         outputs = found.predict(Table(1, [x]), 0, 1, _horizon(horizon))[0]
     else:
@@ -85,6 +87,7 @@ def predict_many(
     found, table, horizon = graph.get(concept), Table.parse(X), _horizon(horizon) or "steady"
     levels = () if quantiles is None else _levels(found, quantiles)
     _require_room(table.size, _outputs(found.target, None, []) + len(levels))
+    found.encoder.attendance.vet_all(table)
     outputs = yield from _sliced(table.size, lambda a, b: found.predict(table, a, b, horizon))
     return answers.many(found.target, outputs, levels=levels)
 
@@ -122,7 +125,8 @@ def stats(graph: Graph, concept: Any = None) -> Generator[None, None, Message]:
     if concept is not None:
         found = graph.get(concept)
         inputs = {name: known.type for name, known in found.encoder.inputs.items()}
-        return {**found.stats(), "classes": list(found.target.classes), "inputs": inputs}
+        read = {"inputs": inputs, "sparse": found.encoder.sparse}
+        return {**found.stats(), "classes": list(found.target.classes), **read}
     each: Message = {}
     yield from _paced(each.update({c.name: c.stats()}) for c in list(graph.concepts.values()))
     totals = {key: sum(one[key] for one in each.values()) for key in ("examples", "work")}

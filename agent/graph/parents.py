@@ -89,6 +89,8 @@ class Parents:
             parent = concepts.get(name)
             if parent and parent.examples and parent.serial < self._concept.serial:
                 versions[name] = parent.freeze()
+                if not self._concept.examples:  # It must make the tokens that its parent knows.
+                    self._concept.encoder.verbatim |= parent.encoder.verbatim
         self._adopt(list(versions.values()))
 
     def _candidates(self, concepts: Mapping[str, Member]) -> list[Version]:

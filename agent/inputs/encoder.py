@@ -1,56 +1,61 @@
-"""One concept's inputs: their types, and the columns that stand for them."""
+"""Raw rows as the columns and tokens that a learner reads."""
 
+import contextlib
 import math
-from dataclasses import dataclass, field
 from itertools import chain, takewhile
 from typing import Any
 
 import numpy as np
 
-from agent.inputs import text, times
-from agent.inputs.plan import BOOLEAN, FORMS, NOTHING, NUMBER, Plan
+from agent.inputs import sparse, text
+from agent.inputs.attendance import Attendance
+from agent.inputs.plan import BOOLEAN, CALENDAR, COPY, LEVEL, NOTHING, NUMBER, SPELLING, Plan
 from agent.inputs.rows import Column, Rows
-from agent.inputs.table import NUMERIC, Table
+from agent.inputs.schema import Input, Schema, is_code
+from agent.inputs.table import NUMERIC, Block, Table
+from agent.inputs.values import folded, moment, numeral
 from agent.state import State
 from agent.wire import limits, protocol
-from agent.wire.errors import AgentError, quote
+from agent.wire.errors import AgentError
 
-LEVELS = 48  # An input's first categories get a column each. All of them get a token.
-LEVEL_COLUMNS = 1024  # Over all inputs.
 PLANS = 8  # That are kept, each for one set of names.
 PLAIN = {*NUMERIC, str}
-UNKNOWN = -1.0  # The code of a value that has no column.
-
-_EXPECTED = {
-    "number": "numbers",
-    "boolean": "booleans",
-    "time": "dates or times (ISO 8601)",
-    "string": "strings",
-}
 
 
-@dataclass
-class Input:
-    type: str  # "number", "boolean", "time" or "string".
-    slots: dict[str, int] = field(default_factory=dict)  # Its columns' indices, by their part.
-
-
-class Encoder:
+class Encoder(Schema):
     """Encoding changes nothing. It stops before a row that `check` and `admit` must see first."""
 
     def __init__(self) -> None:
-        self.inputs: dict[str, Input] = {}
-        self.columns: list[Column] = []
-        self.slots: dict[Column, int] = {}
-        self._strings: list[str] = []  # The inputs of that type.
+        super().__init__()
+        self.attendance = Attendance(self)
         self._plans: dict[tuple[Any, ...], Plan] = {}
-        self._levels = 0
         self._clock: str | None = None  # The first input of type time.
 
     def encode(self, table: Table, start: int, stop: int, learning: bool) -> tuple[Rows, Any]:
         """The leading rows that are good and, if `learning`, bring nothing new; their instants."""
-        size, names, matrix, lists = table.between(start, stop)
-        values, strings, instants = np.empty((size, len(self.columns))), {}, None
+        if not self.sparse:
+            encoded = self._encode(table.between(start, stop), learning, {})
+            if encoded[0].size or start == stop:
+                return encoded
+            first = Table(1, [table.row(start)])
+            if self._flat_rows(first, 0, 1) == first.records:
+                return encoded
+        rows, strings = self._flat_rows(table, start, stop), {}
+        if self.sparse:
+            strings[sparse.BAG] = list(map(sparse.bag, rows))
+            rows = [sparse.kept(x, self.inputs) for x in rows]
+        return self._encode(Table(len(rows), rows).between(0, len(rows)), learning, strings)
+
+    def _flat_rows(self, table: Table, start: int, stop: int) -> list[dict[Any, Any]]:
+        rows: list[dict[Any, Any]] = []
+        with contextlib.suppress(AgentError):
+            rows += (self.flat(table.row(row)) for row in range(start, stop))
+        return rows
+
+    def _encode(self, block: Block, learning: bool, strings: dict[str, Any]) -> tuple[Rows, Any]:
+        """Encode plain values. `strings` has further ones to be tokenised."""
+        size, names, matrix, lists = block
+        values, instants = np.empty((size, len(self.columns))), None
         values.fill(math.nan)
         if matrix is not None:
             size = self._plan(names, learning, coded=False).spread(matrix, values)
@@ -58,14 +63,28 @@ class Encoder:
             codes = [self._codes(name, cells, learning) for name, cells in lists.items()]
             size = min(size, *map(len, codes))
             cells = chain.from_iterable(zip(*codes, strict=False))
-            block = np.fromiter(cells, np.float64, size * len(codes)).reshape(size, len(codes))
-            size = self._plan(tuple(lists), learning, coded=True).spread(block, values)
-            strings = {name: lists[name] for name in self._strings if name in lists}
+            coded = np.fromiter(cells, np.float64, size * len(codes)).reshape(size, len(codes))
+            size = self._plan(tuple(lists), learning, coded=True).spread(coded, values)
+            for name in lists:
+                if (known := self.inputs.get(name)) and known.type == "string":
+                    strings[name] = lists[name]
+                    if known.number is not None:
+                        self._read_numerals(name, strings, values[:size, known.number])
         if self._clock in lists:
             stamps = lists[self._clock][:size]
-            moments = (times.parse(stamp) if type(stamp) is str else None for stamp in stamps)
-            instants = np.array([moment[1] if moment else math.nan for moment in moments])
-        return Rows(values[:size], *text.tokens(strings, size), np.zeros(size, np.bool_)), instants
+            moments = (moment(stamp) if type(stamp) is str else None for stamp in stamps)
+            instants = np.array([found[1] if found else math.nan for found in moments])
+        tokens = text.tokens(strings, size, self.verbatim)
+        return Rows(values[:size], *tokens, np.zeros(size, np.bool_)), instants
+
+    def _read_numerals(self, name: str, strings: dict[str, Any], numbers: np.ndarray) -> None:
+        """Fill in the numbers that strings spell. Those that are no codes need no token."""
+        cells = strings[name][: len(numbers)]
+        numbers[:] = found = list(map(numeral, cells))
+        if name not in self.verbatim:
+            pairs = zip(cells, found, strict=True)
+            cells = [cell if number is None or is_code(cell) else None for cell, number in pairs]
+        strings[name] = cells
 
     def _codes(self, name: Any, cells: list[Any], learning: bool) -> list[Any]:
         """The leading cells that are good, as numbers. Each distinct one is looked at once."""
@@ -75,31 +94,17 @@ class Encoder:
         if not types <= PLAIN:
             cells = list(takewhile(lambda cell: type(cell) in PLAIN, cells))
         codes: dict[Any, Any] = dict.fromkeys(cells)
+        if known and codes.keys() <= known.levels.keys():
+            return list(map(known.levels.get, cells))
+        growing = known if learning and known and known.can_grow else None
         for value in codes:
             try:
-                codes[value] = code = self._code(name, known, value)
+                codes[value] = self.code(name, known, value)
             except AgentError:
                 return list(map(codes.get, cells[: cells.index(value)]))
-            if learning and code == UNKNOWN and known and self._is_new_level(known, value):
+            if growing and type(value) is str and self.new_column(name, growing, value):
                 return list(map(codes.get, cells[: cells.index(value)]))
         return list(map(codes.get, cells))
-
-    def _code(self, name: Any, known: Input | None, value: Any) -> float:
-        """A value as one number: itself, its category's column, or its local time."""
-        if known and type(value) is str:
-            if known.type == "string" and len(value) <= limits.TEXT_CHARACTERS:
-                return known.slots.get(value, UNKNOWN)
-            if known.type == "time" and (moment := times.parse(value)):
-                return moment[0]
-        found = _type_of(name, value)
-        if found is None or known is None:
-            return UNKNOWN if found else math.nan
-        if found in ("number", "boolean") and (
-            known.type == "number" or (known.type == "boolean" and value in (0, 1))
-        ):
-            return value
-        message = f"input {quote(name)} holds {_EXPECTED[known.type]}, not {quote(value)}"
-        raise AgentError("type_mismatch", f"{message}; send None for a missing value")
 
     def _plan(self, names: tuple[Any, ...], learning: bool, coded: bool) -> Plan:
         """For cells of these names. Only those that are `coded` can stand for strings."""
@@ -112,99 +117,42 @@ class Encoder:
                 allowed.append(NOTHING if learning or not protocol.is_name(name) else NUMBER)
             elif coded or known.type in ("number", "boolean"):
                 allowed.append(BOOLEAN if known.type == "boolean" else NUMBER)
-                slots = list(known.slots.values())[: 1 if known.type == "time" else None]
-                moves += [(cell, slot, FORMS[self.columns[slot].type]) for slot in slots]
+                moves += [(cell, *move) for move in self._moves(name, known)]
             else:
                 allowed.append(NOTHING)
-        plan = Plan(np.array(allowed, np.int64), np.array(moves, np.int64).reshape(-1, 3))
+        plan = Plan(np.array(allowed, np.int64), np.array(moves, np.int64).reshape(-1, 4))
         if len(self._plans) == PLANS:
             self._plans.clear()
         if len(names) <= limits.INPUTS and all(map(protocol.is_name, names)):
             self._plans[key] = plan
         return plan
 
-    def _is_new_level(self, known: Input, value: Any) -> bool:
-        return (
-            known.type == "string"
-            and type(value) is str
-            and value not in known.slots
-            and len(known.slots) < LEVELS
-            and self._levels < LEVEL_COLUMNS
-            and text.is_category(value)
-        )
-
-    def check(self, x: dict[Any, Any], learning: bool) -> None:
-        """Raise the error that a row deserves, if any."""
-        new = 0
-        for name, value in x.items():
-            known = self.inputs.get(protocol.name(name, "an input's name"))
-            new += self._code(name, known, value) == UNKNOWN and learning and known is None
-        limits.require(len(self.inputs) + new, limits.INPUTS, "inputs to one concept")
+    def _moves(self, name: str, known: Input) -> list[tuple[int, int, int]]:
+        """A category in a later spelling sets the first spelling's column as well as its own."""
+        if known.type == "time":
+            return [(known.slots[0], CALENDAR, known.slots[-1] + 1)]
+        if known.type != "string":
+            return [(known.slots[0], COPY, 0)]
+        moves = [(slot, LEVEL, 0) for slot in known.levels.values()]
+        if len(known.firsts) < len(known.levels) and name not in self.verbatim:
+            firsts = {slot: known.firsts[folded(level)] for level, slot in known.levels.items()}
+            moves += [(first, SPELLING, slot) for slot, first in firsts.items() if first != slot]
+        return moves
 
     def admit(self, x: dict[str, Any]) -> None:
-        """Register the new names and categories of a checked row, whatever their order."""
-        for name in sorted(x, key=lambda name: (len(name), name)):  # x2 comes before x10.
-            value = x[name]
-            if name not in self.inputs and (found := _type_of(name, value)):
-                self.inputs[name] = Input(found)
-                self._plans.clear()
-                if found == "time":
-                    for part in times.PARTS:
-                        self.add(Column(name, "calendar", part))
-                elif found == "string":
-                    self._strings.append(name)
-                else:
-                    self.add(Column(name, found))
-            if name in self.inputs and self._is_new_level(self.inputs[name], value):
-                self.add(Column(name, "level", value))
+        super().admit(x)
+        self._plans.clear()  # A new input may have no column.
 
     def add(self, column: Column) -> None:
-        """Add a column. Encoding leaves a parent's columns missing, for others to fill."""
-        if column.type != "parent":
-            self.inputs[column.source].slots[column.part] = len(self.columns)
+        super().add(column)
         if column.type == "calendar":
             self._clock = self._clock or column.source
-        self._levels += column.type == "level"
-        self.slots[column] = len(self.columns)
-        self.columns.append(column)
         self._plans.clear()
 
-    def covers(self, other: "Encoder") -> bool:
-        """Whether all of another concept's inputs are among these, with the same types."""
-        ours = self.inputs
-        return all(n in ours and ours[n].type == known.type for n, known in other.inputs.items())
-
     def export(self) -> State:
-        types = [[name, known.type] for name, known in self.inputs.items()]
-        return {"inputs": types, "columns": [list(column) for column in self.columns]}
+        return {**super().export(), "attendance": self.attendance.export()}
 
     def restore(self, state: State) -> None:
-        self.inputs = {name: Input(type) for name, type in state["inputs"]}
-        self._strings = [name for name, known in self.inputs.items() if known.type == "string"]
-        for column in state["columns"]:
-            self.add(Column(*column))
-
-
-def _type_of(name: Any, value: Any) -> str | None:
-    """The type that a value gives to a new input, or None if it is missing."""
-    if value is None or value != value:
-        return None
-    protocol.name(name, "an input's name")
-    if type(value) is bool:
-        return "boolean"
-    if type(value) in (int, float):
-        if abs(value) > limits.MAGNITUDE:
-            raise out_of_range(f"input {quote(name)}", value)
-        return "number"
-    if type(value) is str:
-        if len(value) > limits.TEXT_CHARACTERS:
-            limits.require(len(value), limits.TEXT_CHARACTERS, f"characters in {quote(name)}")
-        return "time" if times.parse(value) else "string"
-    message = f"input {quote(name)} must be a number, boolean, string, date, time or None"
-    raise AgentError("bad_request", f"{message}, not {protocol.describe(value)}")
-
-
-def out_of_range(what: str, value: float) -> AgentError:
-    if math.isfinite(value):
-        return AgentError("limit", f"{what} is {value:g}, over the limit of {limits.MAGNITUDE:g}")
-    return AgentError("bad_request", f"{what} is {value}, but must be finite")
+        super().restore(state)
+        if "attendance" in state:
+            self.attendance.restore(state["attendance"])

@@ -10,14 +10,14 @@ from agent.wire import limits
 
 # What a cell may hold, unless it is missing: a number, 0 or 1, or nothing at all.
 NUMBER, BOOLEAN, NOTHING = range(3)
-# How a column is filled: with its cell, with whether that is its own index, or as a time's parts.
-COPY, LEVEL, CALENDAR = range(3)
-FORMS = {"number": COPY, "boolean": COPY, "level": LEVEL, "calendar": CALENDAR}
+# How a column is filled: with its cell; with whether that is its own index; with 1 if that is the
+# `other` index, of another spelling; or, up to the `other` index, with a time's parts.
+COPY, LEVEL, SPELLING, CALENDAR = range(4)
 
 
 class Plan(NamedTuple):
     allowed: np.ndarray  # For each cell.
-    moves: np.ndarray  # Rows of (cell, column, form).
+    moves: np.ndarray  # Rows of (cell, column, form, other).
 
     def spread(self, block: np.ndarray, values: np.ndarray) -> int:
         """Fill in the leading rows that hold only what is allowed, and count them."""
@@ -42,6 +42,8 @@ def _spread(allowed: np.ndarray, moves: np.ndarray, block: np.ndarray, values: n
                 values[row, np.uint64(column)] = cell
             elif moves[move, 2] == LEVEL:
                 values[row, np.uint64(column)] = cell == column
-            else:
-                times.spell(cell, values[row, column:])
+            elif moves[move, 2] == CALENDAR:
+                times.spell(cell, values[row, column : moves[move, 3]])
+            elif cell == moves[move, 3]:
+                values[row, np.uint64(column)] = 1
     return len(block)

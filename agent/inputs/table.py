@@ -56,7 +56,6 @@ class Table:
 
     @classmethod
     def _of_columns(cls, X: dict[Any, Any]) -> "Table":
-        limits.require(len(X), limits.INPUTS, "columns")
         columns = {name: column(values, f"column {quote(name)}") for name, values in X.items()}
         sizes = {len(values) for values in columns.values()}
         if len(sizes) > 1:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from agent.inputs.encoder import out_of_range
+from agent.inputs.values import out_of_range
 from agent.state import State
 from agent.wire import limits
 from agent.wire.errors import AgentError, quote

@@ -2,19 +2,22 @@
 
 import unicodedata
 import zlib
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from itertools import chain
 from typing import Any
 
 import numpy as np
 
+from agent.inputs.values import SHORT
 from agent.kernels import kernel, part
 
-_CATEGORY_WORDS = 5
-_CATEGORY_CHARACTERS = 64
 _STEM = 4
-_UNSPACED = 0x2E80  # From here on come the scripts that put no spaces between words.
+_ITEM_SPACES = 3  # For each comma, as in "science fiction, film noir".
+_UNSPACED = 0x2E80  # From here on come the scripts that have a sign for each word or syllable.
 _SPACE, _SIGN = 0, -1
+_BAR, _COMMA, _SEMICOLON, _BLANK = map(ord, "|,; ")
+# Alphabets that put no spaces between words: Thai, Lao, Tibetan and Myanmar; and Khmer.
+_THAI, _MYANMAR_END, _KHMER, _KHMER_END = 0x0E00, 0x10A0, 0x1780, 0x1800
 
 
 def _folded(character: str) -> int:
@@ -27,22 +30,23 @@ def _folded(character: str) -> int:
 _FOLDED = np.array([_folded(chr(point)) for point in range(_UNSPACED)], np.int32)
 
 
-def is_category(text: str) -> bool:
-    """Whether a string is short enough to be one of a few that recur."""
-    return len(text) <= _CATEGORY_CHARACTERS and text.count(" ") < _CATEGORY_WORDS
+def tokens(
+    columns: Mapping[str, list[Any]], rows: int, verbatim: Container[str]
+) -> tuple[np.ndarray, np.ndarray]:
+    """The tokens of the leading rows, and where each row's begin. Only strings have any.
 
-
-def tokens(columns: Mapping[str, list[Any]], rows: int) -> tuple[np.ndarray, np.ndarray]:
-    """The tokens of the leading rows, and where each row's begin. Only strings have any."""
+    A `verbatim` input's strings keep their letter case, are never lists, and break only at spaces.
+    """
     offsets = np.zeros(rows + 1, np.int64)
     if not columns:
         return np.zeros(0, np.uint32), offsets
     names = sorted(columns)
     cells = chain.from_iterable(zip(*(columns[name][:rows] for name in names), strict=True))
     texts = [cell if type(cell) is str else "" for cell in cells]
-    lengths, seeds = list(map(len, texts)), [zlib.crc32(name.encode()) for name in names]
+    lengths = list(map(len, texts))
+    seeds = [zlib.crc32(name.encode()) | (name in verbatim) << 32 for name in names]
     points = np.frombuffer("".join(texts).encode("utf-32-le"), "<u4")
-    found = np.empty(2 * len(points) + len(texts), np.uint32)
+    found = np.empty(3 * len(points), np.uint32)
     seen = np.zeros(4 << max(lengths, default=0).bit_length(), np.int64)
     _tokenise(points, np.array(lengths, np.int64), np.array(seeds), seen, found, offsets)
     return found[: offsets[-1]], offsets
@@ -57,35 +61,83 @@ def _tokenise(
     found: np.ndarray,
     offsets: np.ndarray,
 ) -> None:
-    """Each text gives its own hash and, unless it is one short plain word, those of its words."""
+    """Each item of a text gives its hash and, unless it is one short plain word, its words'."""
     start = count = 0
     for index, length in enumerate(lengths):
-        text, seed = points[start : start + length], seeds[index % len(seeds)]
-        whole, plain = _hash(seed, 0), length <= _CATEGORY_CHARACTERS
-        for point in text:
-            whole, plain = _hash(whole, point), plain and 32 < point < 128
-        if length:
-            found[count] = whole
-            count += 1
-        place = length if plain else 0
-        while place < length:
-            place, word, kin = _word(text, place, seed)
-            for token in (word, kin):
-                if token != seed and _is_new(seen, index + 1, token):
-                    found[count] = token
-                    count += 1
+        verbatim, seed = divmod(seeds[index % len(seeds)], 1 << 32)
+        rest = points[start : start + length]
+        listing = _is_listing(rest)
+        while len(rest):
+            item, rest = (rest, rest[:0]) if verbatim else _first_item(rest, listing)
+            whole, plain = _hash(seed, 0), len(item) <= SHORT
+            for point in item:
+                letter = point if verbatim or _fold(point) <= _SPACE else _fold(point)
+                whole, plain = _hash(whole, letter), plain and 32 < point < 128
+            if len(item) and _is_new(seen, index + 1, whole):
+                found[count] = whole
+                count += 1
+            place = len(item) if plain else 0
+            while place < len(item):
+                if _is_run_on(item[place]) and not verbatim:
+                    place, word, kin = _letters(item, place, seed)
+                else:
+                    place, word, kin = _word(item, place, seed, verbatim)
+                for token in (word, kin):
+                    if token != seed and _is_new(seen, index + 1, token):
+                        found[count] = token
+                        count += 1
         start, offsets[index // len(seeds) + 1] = start + length, count
 
 
 @part
-def _word(text: np.ndarray, start: int, seed: int) -> tuple[int, int, int]:
+def _is_listing(text: np.ndarray) -> bool:
+    """Whether commas and semicolons separate items. Prose has more spaces for each of them."""
+    balance = 0
+    for point in text:
+        balance += _ITEM_SPACES * (point in (_COMMA, _SEMICOLON)) - (point == _BLANK)
+    return balance >= 0
+
+
+@part
+def _first_item(text: np.ndarray, listing: bool) -> tuple[np.ndarray, np.ndarray]:
+    """The text up to its first separator, trimmed, and the rest. A bar always separates."""
+    start = end = 0
+    while end < len(text) and text[end] != _BAR:
+        if listing and text[end] in (_COMMA, _SEMICOLON):
+            break
+        end += 1
+    rest = text[end + 1 :]
+    while start < end and text[start] == _BLANK:
+        start += 1
+    while start < end and text[end - 1] == _BLANK:
+        end -= 1
+    return text[start:end], rest
+
+
+@part
+def _is_run_on(point: int) -> bool:
+    return _THAI <= point < _MYANMAR_END or _KHMER <= point < _KHMER_END
+
+
+@part
+def _letters(text: np.ndarray, start: int, seed: int) -> tuple[int, int, int]:
+    """Where words are not marked, the next two letters and the next four stand in for them."""
+    two = four = seed
+    for place in range(start, min(start + 4, len(text))):
+        four = _hash(four, text[place])
+        two = four if place < start + 2 else two
+    return start + 1, two, four
+
+
+@part
+def _word(text: np.ndarray, start: int, seed: int, verbatim: int) -> tuple[int, int, int]:
     """Where the word ends, its hash, and that of its pattern of digits, or else of its stem.
 
     A sign is a word. So is each pair of characters in a script without spaces.
     """
     word = pattern = stem = seed
     end = start
-    while end < len(text) and _fold(text[end]) > _SPACE:
+    while end < len(text) and _fold(text[end]) > _SPACE and (verbatim or not _is_run_on(text[end])):
         point = _fold(text[end])
         word, pattern = _hash(word, point), _hash(pattern, 48 if 48 <= point < 58 else point)
         stem = word if end - start < _STEM else stem

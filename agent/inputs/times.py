@@ -1,59 +1,40 @@
-"""Dates and times, which arrive as ISO 8601 strings."""
+"""Times as columns, and how far each lies from the last labelled one."""
 
-import functools
 import math
-import re
-from datetime import date, datetime, time
 
 import numpy as np
 
+from agent.inputs.values import DAY, TIME_PARTS
 from agent.kernels import kernel, part, scalars
 
-PARTS = (
-    *("hour", "weekday", "weekend"),
-    *("day_sin", "day_cos", "week_sin", "week_cos", "year_sin", "year_cos"),
-)
 FAR = 10  # Typical steps from the last labelled time, past which recent labels are not trusted.
 
-_SHAPE = re.compile(r"\d{4}-\d\d-\d\d($|[T ]\d)|\d\d:\d\d($|:\d\d)")
-_LONGEST = 64
-_DAY, _YEAR = 86_400, 365.2425
-
-
-def parse(text: str) -> tuple[float, float] | None:
-    """A time in seconds by its own clock, and as an instant. None if it is no time.
-
-    Day 1 is that of `date.toordinal`. A time of day has day 0, and is no instant.
-    """
-    return _parse(text) if len(text) <= _LONGEST else None
-
-
-@functools.lru_cache(maxsize=4096)
-def _parse(text: str) -> tuple[float, float] | None:
-    if not _SHAPE.match(text):
-        return None
-    try:
-        moment = time.fromisoformat(text) if text[2] == ":" else datetime.fromisoformat(text)
-    except ValueError:
-        return None
-    local = moment.hour * 3600 + moment.minute * 60 + moment.second + moment.microsecond / 1e6
-    if not isinstance(moment, date):
-        return local, math.nan
-    local, offset = local + moment.toordinal() * _DAY, moment.utcoffset()
-    return local, local - offset.total_seconds() if offset else local
+_YEAR, _PARTS = 365.2425, len(TIME_PARTS)
 
 
 @part
 def spell(local: float, parts: np.ndarray) -> None:
-    """Write a time's PARTS."""
-    days, seconds = int(local) // _DAY, int(local) % _DAY + (local - int(local))
-    weekday, day = (days - 1) % 7, seconds / _DAY
+    """Write a time's TIME_PARTS. An input of format 1 lacks those of the month."""
+    days, seconds = int(local) // DAY, int(local) % DAY + (local - int(local))
+    weekday, day = (days - 1) % 7, seconds / DAY
     parts[0] = seconds / 3600
     _circle(day, parts[3:5])
     if days:
         parts[1], parts[2] = weekday, weekday >= 5
         _circle((weekday + day) / 7, parts[5:7])
         _circle(days / _YEAR, parts[7:9])
+    if days and len(parts) == _PARTS:
+        parts[9], parts[10] = _day_of_month(days), _day_of_month(days + 1) == 1
+
+
+@part
+def _day_of_month(ordinal: int) -> int:
+    """Count from the 1st of March, so that a leap day ends its year, century and 400 years."""
+    day = (ordinal + 305) % 146_097
+    day -= min(day // 36_524, 3) * 36_524
+    day %= 1461
+    day -= min(day // 365, 3) * 365
+    return (5 * day + 2) % 153 // 5 + 1  # From March on, each five months have 153 days.
 
 
 @part

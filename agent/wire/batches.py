@@ -1,13 +1,13 @@
 """Cut a user's batch, however long, into pieces that each fit a request."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sized
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
 
 from agent.wire.errors import AgentError
 from agent.wire.examples import BYTES, ROWS, Piece, packed_rows
-from agent.wire.protocol import Packed, from_array, pack_value
+from agent.wire.protocol import Packed, from_array, pack_value, spelt
 
 
 def of_table(X: Any, y: Any = None) -> Iterator[Piece]:
@@ -31,7 +31,7 @@ def _table(X: Any) -> tuple[int, Iterable[tuple[int, Any]]]:
             raise AgentError("bad_request", "the frame has two columns of one name; rename one")
         X = {f"x{name}" if isinstance(name, int) else name: X[name] for name in X.columns}
     if isinstance(X, Mapping):
-        columns = {name: _column(column, f"column {name!r}") for name, column in X.items()}
+        columns = {name: _input(column, f"column {name!r}") for name, column in X.items()}
         lengths = {len(column) for column in columns.values()}
         if len(lengths) > 1:
             raise AgentError("bad_request", f"X's columns differ in length: {sorted(lengths)}")
@@ -39,7 +39,7 @@ def _table(X: Any) -> tuple[int, Iterable[tuple[int, Any]]]:
         return count, _column_pieces(columns, count)
     if isinstance(X, np.ndarray) and X.ndim != 2:
         raise AgentError("bad_request", f"X must have 2 dimensions, a row an example, not {X.ndim}")
-    if _is_numeric(X):
+    if _is_numeric(X := _unmasked(X)):
         step = max(1, min(ROWS, BYTES // max(1, X.shape[1] * X.itemsize)))
         blocks = (X[start : start + step] for start in range(0, len(X), step))
         return len(X), ((len(block), from_array(block)) for block in blocks)
@@ -60,17 +60,33 @@ def _column_pieces(columns: dict[Any, Any], count: int) -> Iterator[tuple[int, A
         start += size
 
 
+def _input(values: Any, what: str) -> Any:
+    """A categorical series holds categories, even if they look like numbers."""
+    cells = _column(values, what)
+    if getattr(getattr(values, "dtype", None), "name", None) != "category":
+        return cells
+    cells = cells.tolist() if isinstance(cells, np.ndarray) else cells
+    return [spelt(cell) if type(cell) in (int, float) and cell == cell else cell for cell in cells]
+
+
 def _column(values: Any, what: str) -> Any:
-    """A NumPy array of numbers, or else a list."""
+    """A 1-D NumPy array of numbers, or else a list."""
     if hasattr(values, "to_numpy"):  # A series. Only its own list keeps time zones and labels.
         array = values.to_numpy()
-        whole = _is_numeric(array) and (array.dtype.kind != "f" or not np.isnan(array).any())
+        whole = _is_numeric(array) and array.ndim == 1 and not np.isnan(array).any()
         values = array if whole or not hasattr(values, "to_list") else values.to_list()
     if isinstance(values, str | bytes | Mapping) or not isinstance(values, Iterable):
         raise AgentError("bad_request", f"{what} must hold a value for each row")
-    if not isinstance(values, Sized):
-        return list(values)
-    return values if _is_numeric(values) else list(values)
+    values = _unmasked(values)
+    return values if _is_numeric(values) and values.ndim == 1 else list(values)
+
+
+def _unmasked(values: Any) -> Any:
+    """What a NumPy array masks is missing."""
+    if not isinstance(values, np.ndarray) or not hasattr(values, "mask"):
+        return values
+    masked: Any = values
+    return masked.filled(np.nan) if masked.dtype.kind == "f" else masked.tolist()
 
 
 def _is_numeric(values: Any) -> bool:

@@ -6,6 +6,7 @@ MESSAGE_BYTES = 16 << 20
 ANSWERS = 1 << 24  # The rows of one request, times the outputs of each.
 NAME_CHARACTERS = 256  # Of a concept, an input, a class or a prediction's id.
 TEXT_CHARACTERS = 100_000  # Of one string value.
+ITEMS = 50_000  # Of one list or map that is a value.
 MAGNITUDE = 1e100  # Of a number, so that sums of squares stay finite.
 INPUTS = 4096  # Of one concept.
 CLASSES = 1024

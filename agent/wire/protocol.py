@@ -1,11 +1,13 @@
 """Requests and replies as msgpack. docs/protocol.md is the authority on their fields."""
 
 import datetime
+import enum
 import itertools
 import math
 import numbers
 import re
-from collections.abc import Callable, Mapping, Sequence
+import uuid
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from decimal import Decimal
 from typing import Any
 
@@ -40,23 +42,47 @@ def _plain(value: Any) -> Any:
         return value.isoformat()
     if isinstance(value, np.ndarray):
         return list(value) if value.dtype.kind in "mM" else value.tolist()
-    if isinstance(value, np.datetime64):
-        return _plain(value.astype("datetime64[us]").item())
-    if isinstance(value, np.bool_ | np.integer) and not isinstance(value, np.timedelta64):
+    if isinstance(value, np.datetime64 | np.timedelta64):
+        return _plain(value.astype(f"{value.dtype.kind}8[us]").item())
+    if isinstance(value, np.bool_ | np.integer):
         return value.item()
     if value is None or type(value).__name__ in ("NAType", "NaTType"):  # The missing of pandas.
         return None
     if isinstance(value, datetime.date | datetime.time):
         return value.isoformat()
-    if isinstance(value, numbers.Real | Decimal) and not isinstance(value, np.timedelta64):
+    if isinstance(value, datetime.timedelta):
+        return value.total_seconds()
+    if isinstance(value, numbers.Real | Decimal):
         return math.inf if isinstance(value, int) and value.bit_length() > 1000 else float(value)
     if isinstance(value, Mapping):
         return dict(value)
     if isinstance(value, range):
         return list(value)
+    if isinstance(value, Set):
+        return tags(unpack_value(pack_value(list(value))))
+    if isinstance(value, enum.Enum):
+        return value.value if isinstance(value.value, str) else value.name
+    if isinstance(value, uuid.UUID):
+        return str(value)
+    if type(value).__name__ == "Period":  # Of pandas.
+        return value.start_time.isoformat()
     if hasattr(value, "to_dict"):  # A row of a data frame.
         return value.to_dict()
+    if hasattr(value, "tolist"):  # Another library's array.
+        return value.tolist()
+    if hasattr(value, "to_list"):
+        return value.to_list()
     return msgpack.ExtType(_UNSUPPORTED, type(value).__name__.encode())
+
+
+def tags(items: Iterable[Any]) -> str | None:
+    """Tags as the one string that stands for them in any order, or None if there are none."""
+    return "|".join(sorted({str(item) for item in items if item is not None})) or None
+
+
+def spelt(number: float) -> str:
+    """A number as a category. Frames turn integers into floats, so 3.0 is "3"."""
+    return str(number).removesuffix(".0")
 
 
 def describe(value: Any) -> str:

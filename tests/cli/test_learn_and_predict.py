@@ -146,7 +146,7 @@ def test_standard_input_is_learned_and_answered_as_it_comes(spawn, client):
     asker = spawn("predict", "-", "--concept", "y", "--keep", "a")
     for a in "12":
         print(json.dumps({"a": int(a)}), file=asker.stdin, flush=True)
-        assert a != "1" or asker.stdout.readline() == "a,prediction,low,high\n"
+        assert a != "1" or asker.stdout.readline() == "a,prediction,low,high,median\n"
         assert asker.stdout.readline().startswith(f"{a},")
     learner.send_signal(signal.SIGINT)
     assert learner.wait() == 130
