@@ -1,6 +1,5 @@
 """What each expert of `auto` gives and costs: the learner without it, beside the whole."""
 
-import statistics
 import time
 from functools import partial
 from typing import NamedTuple
@@ -39,21 +38,17 @@ def _run(data: Data, without: str) -> Outcome:
     return Outcome(data.error(live), rest.error(scores.points(frozen)), seconds)
 
 
-def measure(rounds: int, data: Data) -> dict[str, Outcome]:
-    """By the expert that is left out. They take turns, and only their seconds differ by round."""
+def measure(data: Data) -> dict[str, Outcome]:
+    """By the expert that is left out."""
     _run(data.part(0, WARM_UP), WHOLE)
-    turns = [{name: _run(data, name) for name in (WHOLE, *experts.EXPERTS)} for _ in range(rounds)]
-    return {
-        name: outcome._replace(seconds=statistics.median(turn[name].seconds for turn in turns))
-        for name, outcome in turns[0].items()
-    }
+    return {name: _run(data, name) for name in (WHOLE, *experts.EXPERTS)}
 
 
 def _rows(bench: Bench) -> Rows:
     generated = streams.geoff(SEED, 100_000), streams.drift(SEED, 30_000)
     sets = [*map(Data.generate, generated), *bench.files()]
     with processes(None) as spread:
-        outcomes = list(spread(partial(measure, bench.rounds), sets))
+        outcomes = list(spread(measure, sets))
     yield (
         *("expert", "error without it: live", "frozen"),
         *("worst file", "its ratio", "share of the CPU time"),
@@ -65,7 +60,7 @@ def _rows(bench: Bench) -> Rows:
         harms = [max(ratio([one]), ratio([other])) for one, other in zip(live, frozen, strict=True)]
         yield (
             *(f"`{name}`", f"{ratio(live):.3f}", f"{ratio(frozen):.3f}"),
-            *(sets[np.argmax(harms)].name, f"{max(harms):.2f}", f"{1 - ratio(seconds):.0%}"),
+            *(sets[np.argmax(harms)].name, f"{max(harms):.2f}", f"{1 - ratio(seconds):z.0%}"),
         )
 
 
