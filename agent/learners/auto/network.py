@@ -96,6 +96,7 @@ class Network:
 
     def hold(self, row: Rows, room: int) -> tuple[np.ndarray, np.ndarray]:
         """Predict a row whose label will come late. Give its memo too, after so much room."""
+        self._single.estimates.fill(0)  # Some experts write only the first output.
         outputs = self._pass(row, NO_TARGETS, thorough=True)
         return self._hold_level(row, NO_TARGETS, outputs), memo.write(self._single, room)
 
