@@ -25,9 +25,12 @@ def export(tree: Any) -> Any:
 
 
 def restore(like: Tree, state: Any) -> Tree:
-    """Undo `export`, with copies of the arrays. `like` gives the types, but not the sizes."""
+    """Undo `export`, with copies of the arrays. `like` gives the types, but not the sizes.
+
+    A field that has a default may be absent, from a state that is older than it.
+    """
     if hasattr(like, "_asdict"):
-        fields = like._asdict().items()
+        fields, state = like._asdict().items(), like._field_defaults | state  # type: ignore[attr-defined]
         return type(like)(*(restore(value, state[name]) for name, value in fields))
     if not isinstance(like, np.ndarray):
         return state
@@ -47,7 +50,7 @@ def require_shapes(saved: Any, wanted: Any, path: str = "state") -> None:
         raise ValueError(f"{path} has the shape {np.shape(saved)}, but needs {wanted.shape}")
     if isinstance(wanted, dict) and saved.get(LAYOUT) == wanted.get(LAYOUT):
         for name, value in wanted.items():
-            require_shapes(saved[name], value, f"{path}.{name}")
+            require_shapes(saved.get(name, value), value, f"{path}.{name}")
 
 
 def dumps(state: Any) -> bytes:

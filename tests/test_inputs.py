@@ -222,6 +222,35 @@ def test_the_calendar_has_the_day_of_the_month_and_its_end():
     assert found["month_end"] == [(day + timedelta(1)).day == 1 for day in days]
 
 
+@pytest.mark.parametrize("day", [1, 15, "last"])
+def test_a_peak_on_one_day_of_each_month(random, day):
+    days, agent = pd.date_range("2020-01-01", "2024-12-31"), Agent()
+    peaks = days.is_month_end if day == "last" else days.day == day
+    means, past = 180 - 50 * (days.weekday.to_numpy() > 4) + 300 * peaks, days.year < 2024
+    agent.learn_many("calls", {"day": days[past]}, random.poisson(means[past]), kind="number")
+    ahead = agent.predict_many("calls", {"day": days[peaks & ~past]}).values
+    assert ahead == pytest.approx(means[peaks & ~past], rel=0.1)
+
+
+@pytest.mark.parametrize("kind", ["number", "class"])
+def test_integer_codes_are_as_good_as_strings(random, kind):
+    depots, load = random.integers(150, size=4000), random.normal(size=4000)
+    y = 8 * random.normal(size=150)[depots] + 3 * load + 2 * random.normal(size=4000)
+    y, agent = y if kind == "number" else (y > 0).tolist(), Agent()
+    X = {"depot": random.choice(90_000, 150, replace=False)[depots], "load": load}
+    strings = error(X | {"depot": [f"depot{code}" for code in X["depot"]]}, y)
+    assert error(X, y, agent) < 1.1 * strings
+    restored = checks.restored(checks.stored(agent))
+    assert list(restored.predict_many("c", X)) == list(agent.predict_many("c", X))
+
+
+def test_integers_that_measure_get_no_tokens(random):
+    X, agent = random.integers(40, size=(4096, 3)), Agent()
+    agent.learn_many("c", X, np.sin(X[:, 0] / 6) + X[:, 1] / 20 + random.normal(size=4096) / 3)
+    tokens = agent.core.graph.get("c").learner.export()["network"]["experts"]["tokens"]
+    assert tokens["evidence"].any() and not tokens["table"].any()
+
+
 class Colour(enum.Enum):
     RED, BLUE = 1, "blue"
 

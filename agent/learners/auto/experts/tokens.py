@@ -1,4 +1,4 @@
-"""A linear expert on hashed categories and words: a Kalman filter with a diagonal covariance."""
+"""A linear expert on categories, words and codes: a Kalman filter with a diagonal covariance."""
 
 import math
 from typing import NamedTuple
@@ -7,8 +7,11 @@ import numpy as np
 
 from agent.inputs.rows import Rows
 from agent.kernels import kernel, part, scalars, settled
+from agent.learners.auto import memory
 from agent.learners.auto.expert import FITTED, Cue, Ensemble, Estimate, Expert
+from agent.learners.auto.inputs import SIGNAL_LIMIT
 from agent.learners.auto.workspace import Workspace, as_cue
+from agent.learners.parts import codes
 from agent.learners.parts.kalman import next_noise
 from agent.learners.parts.vectors import clip, copy, f32, softmax
 from agent.state import grown
@@ -18,11 +21,18 @@ CROWDED = 1 / 8
 NUMBER_PRECISION, CLASS_PRECISION = 3.0, 2.0  # Of a weight that has never been used.
 MOST_PRECISION = 2000.0  # So that no weight stops learning.
 SURE = 1e-3  # A class's error below which there is nothing to learn.
+REACH = 4.0  # Scales, past which an error counts no more.
+LOOK_EVERY, LOOKED_AT = 8192, 32  # Rows between looks for codes, after the powers of two; columns.
+FADE = 0.9  # What is left of the evidence at the next look.
+DAY = "calendar", "day"  # Always a code: each day of the month comes too seldom to be tested.
+NO_ROOM = np.zeros(0, np.uint32)
 
 
 class Table(NamedTuple):
     table: np.ndarray  # (size, 2): a weight, and the precision that it has gained.
     totals: np.ndarray
+    coded: np.ndarray = np.zeros(0, bool)  # Whether each column's values are tokens too,
+    evidence: np.ndarray = np.zeros((0, codes.SUMS))  # and what speaks for that so far.
 
 
 class Tokens(Expert):
@@ -39,26 +49,79 @@ class Tokens(Expert):
     def resize(self) -> None:
         size = len(self.state.table)
         table = grown(self.state.table, size if size in SIZES else SIZES[0], 2)
-        self.state = self.state._replace(table=table)
+        columns, known = self.context.columns, len(self.state.coded)
+        coded = grown(self.state.coded, len(columns))
+        coded[known:] = [column[1:] == DAY for column in columns[known:]]
+        evidence = grown(self.state.evidence, len(columns), codes.SUMS)
+        self.state = Table(table, self.state.totals, coded, evidence)
+        self._coded = np.flatnonzero(coded)
 
     def run(self, work: Workspace, rows: Rows) -> None:
-        if len(rows.tokens):
-            _run(self.state, self._base, self.slots[0], self.cue_slots[0], rows, work)
+        if size := len(rows.tokens) + len(self._coded):
+            room = np.empty(size, np.uint32) if len(self._coded) else NO_ROOM
+            slots = self._base, self.slots[0], self.cue_slots[0]
+            _run(self.state, *slots, rows, self._coded, room, work)
 
     def upkeep(self, stretch: int) -> None:
         """A crowded table grows. Copies of the old one keep every answer."""
-        table, totals = self.state
+        table, totals, *_ = self.state
         if len(table) < SIZES[-1] and totals.item()[0] >= CROWDED * len(table):
             copies = SIZES[SIZES.index(len(table)) + 1] // len(table)
-            self.state = Table(np.tile(table, (copies, 1)), totals)
+            self.state = self.state._replace(table=np.tile(table, (copies, 1)))
+
+    def review(self) -> None:
+        """Look for codes in the latest rows. Evidence adds up once those are new each time."""
+        count, (_, _, coded, evidence) = self.ensemble.count, self.state
+        if count.bit_count() > 1 and count % LOOK_EVERY:
+            return
+        kinds = (column.type == "number" for column in self.context.columns)
+        columns = np.flatnonzero(np.fromiter(kinds, bool) & ~coded)
+        if len(columns) > LOOKED_AT:
+            start = LOOKED_AT * (count.bit_length() + count // LOOK_EVERY)
+            columns = columns.take(range(start, start + LOOKED_AT), mode="wrap")
+        if len(columns):
+            cells, residuals = self._latest()
+            found = codes.evidence(cells[columns], residuals)
+            evidence[columns] = found + (count > memory.KEPT) * FADE * evidence[columns]
+            coded[columns] = codes.are_codes(evidence[columns])
+            self._coded = np.flatnonzero(coded)
+
+    def _latest(self) -> tuple[np.ndarray, np.ndarray]:
+        """The latest rows' cells, in order, and what the line leaves of their goals, clipped."""
+        ensemble, kept = self.ensemble, self.ensemble.memory.kept
+        inputs, recent, line = ensemble.inputs, ensemble.memory.recent, ensemble.experts.get("line")
+        slots = np.arange(max(kept - memory.KEPT, 0), kept) % memory.SLOTS
+        cells, targets = recent.cells[: len(inputs.gains), slots], recent.targets[slots, None]
+        if ensemble.classes:
+            goals = 1.0 * (targets == np.arange(self.context.outputs))
+        else:
+            goals = (targets - inputs.target.means) * inputs.target.gains
+        if line:
+            read = inputs.direct
+            signals = np.nan_to_num((cells[read].T - inputs.centres[read]) * inputs.gains[read])
+            weights = line.state.old[:, 1 + read]
+            goals -= np.einsum("ri,oi->ro", signals.clip(-SIGNAL_LIMIT, SIGNAL_LIMIT), weights)
+        residuals = (goals - goals.mean(axis=0)).clip(-REACH, REACH)
+        return cells, residuals - residuals.mean(axis=0)
 
 
 @settled
 @kernel
-def _run(tokens: Table, base: int, slot: int, cue: int, rows: Rows, work: Workspace) -> None:
+def _run(
+    tokens: Table,
+    base: int,
+    slot: int,
+    cue: int,
+    rows: Rows,
+    coded: np.ndarray,
+    room: np.ndarray,
+    work: Workspace,
+) -> None:
     """A word's weight changes only with its own rows, so there is no old copy."""
     for row in range(len(work.notes)):
         own, note = rows.tokens[rows.offsets[row] : rows.offsets[row + 1]], work.notes[row]
+        if len(coded):
+            own = room[: codes.tokenise(own, rows.values[row], coded, room)]
         if not len(own):
             continue
         size, estimate = len(own) ** (-0.25 if work.classes else -0.5), work.estimates[row, slot]
@@ -73,7 +136,7 @@ def _run(tokens: Table, base: int, slot: int, cue: int, rows: Rows, work: Worksp
         if note.judged:
             copy(work.aged[row, slot], estimate)
         for output in range(len(estimate) if note.learned else 0):
-            error = clip(work.goals[row, output] - estimate[output], 4.0)
+            error = clip(work.goals[row, output] - estimate[output], REACH)
             if not work.classes or abs(error) > SURE:
                 _update(tokens, own, size, output, estimate[output], error, work.classes)
 
