@@ -128,6 +128,7 @@ TAGS = {
     "commas": ",".join,
     "bars": "|".join,
     "commas and spaces": ", ".join,
+    "printed": str,
     "ids": lambda tags: [37 * int(tag[3:]) for tag in tags],
     "flags": lambda tags: dict.fromkeys(tags, True),
 }

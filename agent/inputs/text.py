@@ -16,6 +16,7 @@ _ITEM_SPACES = 3  # For each comma, as in "science fiction, film noir".
 _UNSPACED = 0x2E80  # From here on come the scripts that have a sign for each word or syllable.
 _SPACE, _SIGN = 0, -1
 _BAR, _COMMA, _SEMICOLON, _BLANK = map(ord, "|,; ")
+_OPENING, _CLOSING = tuple(map(ord, "[{")), tuple(map(ord, "]}'\""))
 # Alphabets that put no spaces between words: Thai, Lao, Tibetan and Myanmar; and Khmer.
 _THAI, _MYANMAR_END, _KHMER, _KHMER_END = 0x0E00, 0x10A0, 0x1780, 0x1800
 
@@ -66,9 +67,9 @@ def _tokenise(
     for index, length in enumerate(lengths):
         verbatim, seed = divmod(seeds[index % len(seeds)], 1 << 32)
         rest = points[start : start + length]
-        listing = _is_listing(rest)
+        listing, printed = _is_listing(rest), length > 1 and rest[0] in _OPENING
         while len(rest):
-            item, rest = (rest, rest[:0]) if verbatim else _first_item(rest, listing)
+            item, rest = (rest, rest[:0]) if verbatim else _first_item(rest, listing, printed)
             whole, plain = _hash(seed, 0), len(item) <= SHORT
             for point in item:
                 letter = point if verbatim or _fold(point) <= _SPACE else _fold(point)
@@ -99,7 +100,7 @@ def _is_listing(text: np.ndarray) -> bool:
 
 
 @part
-def _first_item(text: np.ndarray, listing: bool) -> tuple[np.ndarray, np.ndarray]:
+def _first_item(text: np.ndarray, listing: bool, printed: bool) -> tuple[np.ndarray, np.ndarray]:
     """The text up to its first separator, trimmed, and the rest. A bar always separates."""
     start = end = 0
     while end < len(text) and text[end] != _BAR:
@@ -107,11 +108,17 @@ def _first_item(text: np.ndarray, listing: bool) -> tuple[np.ndarray, np.ndarray
             break
         end += 1
     rest = text[end + 1 :]
-    while start < end and text[start] == _BLANK:
+    while start < end and _is_padding(text[start], printed):
         start += 1
-    while start < end and text[end - 1] == _BLANK:
+    while start < end and _is_padding(text[end - 1], printed):
         end -= 1
     return text[start:end], rest
+
+
+@part
+def _is_padding(point: int, printed: bool) -> bool:
+    """A list as Python or JSON prints it has brackets and quotes around its items."""
+    return point == _BLANK or (printed and (point in _OPENING or point in _CLOSING))
 
 
 @part

@@ -12,7 +12,7 @@ from clients.cli.lesson import kind_of, labelled_rows
 from clients.cli.options import Address
 from clients.cli.output import AsJson, Mistake, say
 from clients.words import count, error_text
-from streams.files import Batch, Spelling, Table, shuffled
+from streams.files import Batch, Order, Spelling, Survey, Table
 
 if TYPE_CHECKING:
     from clients.experiments.contest import Examples, Run
@@ -56,8 +56,10 @@ def compare(
         raise typer.BadParameter(f"{target!r} is also the target", param_hint="--ignore")
     types, required = {target: kind or "target"}, [target, *ignore]
     table = Table(file, spelling, types=types, ignore=ignore, required=required)
-    total, batches = reading.start(table)
-    kept = _labelled(shuffled(batches, seed) if shuffle else batches, target, rows)
+    survey = Survey([target])
+    total, batches = reading.start(table, survey.watch)
+    order = Order("shuffled") if shuffle else survey.order()
+    kept = _labelled(order.arrange(batches, seed), target, rows)
     if (used := sum(map(len, kept))) < FEWEST_ROWS:
         found = f"{count(used, 'row')} with a value for {target!r}"
         raise Mistake(f"{table.title} has {found}, and a comparison needs {FEWEST_ROWS}.")
@@ -66,7 +68,7 @@ def compare(
     if unknown := [name for name in learner or () if name not in known]:
         message = f"{unknown[0]!r} learns no {settled}; choose from {', '.join(known)}"
         raise typer.BadParameter(message, param_hint="--learner")
-    for note in table.notes:
+    for note in filter(None, [*table.notes, order.remark]):
         say(note, output.err)
 
     examples = [(reading.inputs_of(batch, [target]), batch.values[target]) for batch in kept]

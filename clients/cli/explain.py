@@ -39,7 +39,7 @@ def explain(
     say(f"{concept} = {shown(why['prediction'])}", style="bold")
     if contributions := list(why["contributions"].items())[:INPUTS_SHOWN]:
         effect = ">adds to its probability" if known["kind"] == "class" else ">adds"
-        rows = [(name, x[name], f"{amount:+.4g}") for name, amount in contributions]
+        rows = [(name, x.get(name), f"{amount:+.4g}") for name, amount in contributions]
         output.out.line()
         output.show(output.table(["input", ">value", effect], rows))
     layers = [

@@ -13,9 +13,10 @@ from clients.cli import markers, output, reading
 from clients.cli.connection import connected
 from clients.cli.lesson import Lesson
 from clients.cli.output import AsJson, Mistake, say
+from clients.cli.rehearsal import Rehearsal
 from clients.cli.resume import bookmark
 from clients.words import count, error_text
-from streams.files import TYPES, Batch, FileError, Spelling, Table, shuffled
+from streams.files import TYPES, Batch, FileError, Order, Spelling, Survey, Table, holders
 
 NAMES_SHOWN = 30
 PASSING = ("timeout", "unreachable", "storage", "expired")  # Refusals that are no fault of a row.
@@ -49,6 +50,9 @@ def learn(
     shuffle: Annotated[
         bool, typer.Option("--shuffle", help="Learn the rows in a random order.")
     ] = False,
+    in_order: Annotated[
+        bool, typer.Option("--in-order", help="Learn the rows as they are, even if sorted.")
+    ] = False,
     seed: Annotated[int, typer.Option(min=0, metavar="S", help="Fixes the shuffle.")] = 0,
     delay: Annotated[
         int,
@@ -67,8 +71,11 @@ def learn(
     """Learn a column of a file from its other columns.
 
     Each row is predicted before it is learned, and the error is reported beside two baselines.
-    A file is checked whole first, so a faulty cell leaves the agent as it was.
+    A file is checked whole first, so a faulty cell leaves the agent as it was. Dated rows are
+    learned oldest first, and rows that are sorted by the target are shuffled.
     """
+    if shuffle and in_order:
+        raise typer.BadParameter("it cannot go with --shuffle", param_hint="--in-order")
     lessons = _lessons(client, target, concept, kind or [], delay)
     given, ignore = _given_types(type or []), ignore or []
     if both := set(target) & set(ignore):
@@ -80,21 +87,26 @@ def learn(
     if resume and table.is_pipe:
         raise typer.BadParameter("it needs a file, not a pipe", param_hint="--resume")
 
+    survey, rehearsals = Survey(target), [Rehearsal(each, table, target) for each in lessons]
     try:
-        total, batches = reading.start(table)
+        total, batches = reading.start(table, survey.watch, *(each.watch for each in rehearsals))
     finally:  # A cell that does not suit the concept matters less than an unrelated concept.
         for lesson in lessons if table.columns and not concept else ():
             _require_same_inputs(lesson, table, [*target, *ignore])
-    name = None if table.is_pipe else bookmark(table, target, seed if shuffle else None)
+    order = Order("shuffled") if shuffle else Order() if in_order else survey.order()
+    name = None if table.is_pipe else bookmark(table, target, order, seed)
     for lesson in lessons:
         lesson.begin(table)
         if name:
             _require_labels(lesson, table)
             lesson.mark(name, table, resume)
-    _describe(table, lessons, ignore, output.err if as_json else output.out)
+    console = output.err if as_json else output.out
+    _describe(table, lessons, ignore, console)
+    if order.remark:
+        say(f"{order.remark} --in-order keeps them as they are.", console)
     notes = len(table.notes)
     try:
-        _run(shuffled(batches, seed) if shuffle else batches, table, lessons, total)
+        _run(order.arrange(batches, seed), table, lessons, total)
     except (AgentError, FileError, Mistake) as error:
         unsure = "At least " if isinstance(error, AgentError) and error.code == "timeout" else ""
         for lesson in lessons:
@@ -104,7 +116,7 @@ def learn(
             error.add_note(HOW_TO_GO_ON)
         raise
     except KeyboardInterrupt:
-        _report(table, lessons, as_json)
+        _report(table, lessons, order, as_json)
         if name:
             say(f"Interrupted; the rows under way may be learned too. {HOW_TO_GO_ON}", output.err)
         raise
@@ -112,7 +124,7 @@ def learn(
         say(note, output.err)
     for lesson in lessons:
         _require_labels(lesson, table)
-    _report(table, lessons, as_json)
+    _report(table, lessons, order, as_json)
 
 
 def _lessons(
@@ -140,11 +152,17 @@ def _given_types(pairs: list[str]) -> dict[str, str]:
 
 
 def _require_same_inputs(lesson: Lesson, table: Table, left_out: list[str]) -> None:
-    """Two unrelated files may well both have a column "class". They must not be mixed."""
+    """Two unrelated files may well both have a column "class". They must not be mixed.
+
+    The names of sparse rows differ from file to file, so those are no sign.
+    """
     known = set(lesson.known.get("inputs", ()))
-    new = set(table.columns).difference(known, left_out)
-    absent = known - set(table.names).difference(left_out)
-    if known and (new or absent):
+    if not known or lesson.known["sparse"]:
+        return
+    within = {holder for name in known for holder in holders(name)}
+    new = set(table.columns).difference(known, within, left_out)
+    absent = {name for name in known if name in left_out or not table.has(name)}
+    if new or absent:
         which = f"it has no {min(new)!r}" if new else f"it also reads {min(absent)!r}"
         raise Mistake(
             f"a concept {lesson.concept!r} exists with other inputs ({which}). Name a new one "
@@ -184,6 +202,7 @@ def _run(batches: Iterable[Batch], table: Table, lessons: list[Lesson], total: i
             for batch in batches:
                 for lesson in lessons:
                     lesson.learn(batch, table, targets)
+                    _tell(lesson)
                 done += len(batch)
                 errors = (error_text(each.report()["error"], each.kind) for each in lessons)
                 status = f"{count(done, 'row')}, error {', '.join(errors)}"
@@ -198,13 +217,26 @@ def _run(batches: Iterable[Batch], table: Table, lessons: list[Lesson], total: i
 def _finish(lessons: list[Lesson], table: Table) -> None:
     for lesson in lessons:
         lesson.finish(table)
+        _tell(lesson)
 
 
-def _report(table: Table, lessons: list[Lesson], as_json: bool) -> None:
+def _tell(lesson: Lesson) -> None:
+    for event in lesson.new_classes():
+        like = f", which looks like {event['like']!r}" if "like" in event else ""
+        after = count(event["example"], "example")
+        say(
+            f"{lesson.concept!r} has a new class {event['label']!r} after {after}{like}.",
+            output.err,
+        )
+
+
+def _report(table: Table, lessons: list[Lesson], order: Order, as_json: bool) -> None:
     reports = [lesson.report() for lesson in lessons]
     if as_json:
         columns = {name: column.type for name, column in table.columns.items()}
-        output.print_json({**reports[0], "targets": reports, "columns": columns})
+        output.print_json(
+            {**reports[0], "targets": reports, "columns": columns, "order": order.how}
+        )
         return
     for report in reports:
         kind, (last, usual) = report["kind"], report["baselines"].values()

@@ -38,6 +38,8 @@ class Lesson:
         self._position = 0  # Its labelled rows so far.
         self._begun = self._remembered = False
         self._run, self._asked = secrets.token_hex(6), 0
+        self._told = {*self.known.get("classes", ())}  # The classes whose events have been read,
+        self._taught = set(self._told)  # and those that have been sent.
         self._waiting: deque[tuple[int, dict[str, Any]]] = deque()
 
     def _existing(self) -> dict[str, Any]:
@@ -82,7 +84,7 @@ class Lesson:
         batch = batch if len(labelled) == len(batch) else batch.take(labelled)
         X, y = inputs_of(batch, without=targets), batch.values[self.target]
         if self._delay:
-            self._send(self._delayed(batch, X, _listed(y)), table)
+            self._send(self._delayed(batch, X, listed(y)), table)
         else:
             self._learn_at_once(batch, X, y, table)
         if not self._remembered:  # Only now is there sure to be a concept.
@@ -96,7 +98,7 @@ class Lesson:
         except AgentError as error:
             self.score.rows += error.row or 0
             raise placed(error, table, batch.lines) from None
-        self.score.add(answers, y)
+        self._count(answers, y)
 
     def finish(self, table: Table) -> None:
         """Deliver the labels that are still due."""
@@ -107,7 +109,7 @@ class Lesson:
         if not self.known and not self._asked:
             yield batch.lines[0], {"op": "define", "kind": self.kind}
         if isinstance(X, dict):
-            names, rows = list(X), zip(*map(_listed, X.values()), strict=True)
+            names, rows = list(X), zip(*map(listed, X.values()), strict=True)
             X = (dict(zip(names, row, strict=True)) for row in rows)
         for line, x, label in zip(batch.lines, X, y, strict=True):
             bookmark = self._place(self.earlier + self._asked)
@@ -139,7 +141,22 @@ class Lesson:
             self._waiting.clear()
             raise placed(error.at(0) if flying else error, table, [n for n, _ in flying]) from None
         finally:
-            self.score.add(answers, labels)
+            self._count(answers, labels)
+
+    def _count(self, answers: Any, labels: Any) -> None:
+        self.score.add(answers, labels)
+        if self.kind == "class":
+            self._taught.update(labels)
+
+    def new_classes(self) -> list[dict[str, Any]]:
+        """The events about the classes that have been taught since the last call."""
+        new, self._told = self._taught - self._told, set(self._taught)
+        if not new:
+            return []
+        events = [event for event in self._client.events() if event["concept"] == self.concept]
+        born = max((event["seq"] for event in events if event["type"] == "created"), default=0)
+        news = (event for event in events if event["type"] == "new_class" and event["seq"] > born)
+        return [event for event in news if event["label"] in new]
 
     def report(self) -> dict[str, Any]:
         names = {"concept": self.concept, "target": self.target, "kind": self.kind}
@@ -156,12 +173,16 @@ def kind_of(target: str, column: Column) -> str:
 
 
 def labelled_rows(batch: Batch, target: str) -> Sequence[int]:
-    labels = batch.values.get(target, [])
-    if isinstance(labels, np.ndarray):
-        known = ~np.isnan(labels)
-        return range(len(labels)) if known.all() else np.flatnonzero(known).tolist()
-    return [row for row, label in enumerate(labels) if label is not None]
+    return present(batch.values.get(target, []))
 
 
-def _listed(column: Any) -> list[Any]:
+def present(cells: Any) -> Sequence[int]:
+    """The rows of a column that are not missing."""
+    if isinstance(cells, np.ndarray):
+        known = ~np.isnan(cells)
+        return range(len(cells)) if known.all() else np.flatnonzero(known).tolist()
+    return [row for row, cell in enumerate(cells) if cell is not None]
+
+
+def listed(column: Any) -> list[Any]:
     return column.tolist() if isinstance(column, np.ndarray) else column

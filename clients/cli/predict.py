@@ -58,10 +58,11 @@ def predict(
     if clash := set(keep) & set(header[len(keep) :]):
         raise Mistake(f"cannot keep {clash.pop()!r}: the output has its own column of that name.")
     spelling = markers.recalled(client, [concept], spelling)
-    table = Table(file, spelling, types=inputs, only=inputs, required=keep, verbatim=keep)
+    only = None if known["sparse"] else inputs  # Sparse rows have more names than inputs.
+    table = Table(file, spelling, types=inputs, only=only, required=keep, verbatim=keep)
 
     _, batches = reading.start(table)
-    _compare_inputs(table, concept, inputs)
+    _compare_inputs(table, concept, only or {})
     if not as_json:
         _write_csv([[name] for name in header])
     for batch in batches:
@@ -81,7 +82,7 @@ def predict(
 
 
 def _compare_inputs(table: Table, concept: str, inputs: dict[str, str]) -> None:
-    absent = [name for name in inputs if name not in table.names]
+    absent = [name for name in inputs if not table.has(name)]
     names = ", ".join(map(repr, absent[:10])) + ", ..." * (len(absent) > 10)
     if absent and len(absent) == len(inputs):
         raise Mistake(f"{table.title} has no input of {concept!r} ({names}). {table.header_hint()}")

@@ -1,6 +1,6 @@
 """The options with which `learn` and `predict` read a file."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import chain, islice
 from typing import Annotated, Any, Literal
@@ -17,7 +17,7 @@ File = Annotated[
     str,
     typer.Argument(
         metavar="FILE",
-        help="CSV, TSV, JSON Lines or Parquet, compressed or not; - for standard input.",
+        help="CSV, TSV, JSON or Parquet, compressed or not; - for standard input.",
     ),
 ]
 Encoding = Annotated[str, typer.Option(metavar="NAME", help="The text's encoding, such as cp1252.")]
@@ -53,18 +53,27 @@ def _spelling(
 spelled = options_of(_spelling)
 
 
-def start(table: Table) -> tuple[int | None, Iterator[Batch]]:
+def start(table: Table, *watchers: Callable[[Batch], None]) -> tuple[int | None, Iterator[Batch]]:
     """Check a whole file, or wait for a pipe's first rows, so that the columns are known.
 
-    Returns the number of rows, which a pipe lacks, and all the batches.
+    Returns the number of rows, which a pipe lacks, and all the batches. The `watchers` see the
+    batches of the check.
     """
     batches = iter(table)
     if table.is_pipe:
         return None, chain(list(islice(batches, 1)), batches)
+    rows = 0
+
+    def watch(batch: Batch) -> None:
+        nonlocal rows
+        rows += len(batch)
+        for watcher in watchers:
+            watcher(batch)
+        bar.update(task, description=f"checked {count(rows, 'row')}")
+
     with progress_bar() as bar:
         task = bar.add_task("checking", total=None)
-        rows = table.check(lambda n: bar.update(task, description=f"checked {count(n, 'row')}"))
-    return rows, _read_ahead(batches)
+        return table.check(watch), _read_ahead(batches)
 
 
 def _read_ahead(batches: Iterator[Batch]) -> Iterator[Batch]:

@@ -6,12 +6,13 @@ import zlib
 from pathlib import Path
 
 from clients.cli.output import Mistake
-from streams.files import Table
+from streams.files import Order, Table
 
 
-def bookmark(table: Table, targets: list[str], seed: int | None) -> str:
+def bookmark(table: Table, targets: list[str], order: Order, seed: int) -> str:
     """A name for these rows in this order: the file's bytes, how they are read, and its path."""
-    reading = sorted(targets), seed, table.spelling
+    arrangement = {"kept": None, "shuffled": seed}.get(order.how, order)
+    reading = sorted(targets), arrangement, table.spelling
     facts = _fingerprint(table.path), reading, table.path.resolve()
     return "/".join(hashlib.sha256(ascii(fact).encode()).hexdigest()[:16] for fact in facts)
 
@@ -23,7 +24,8 @@ def position(name: str, bookmarks: dict[str, int], table: Table) -> tuple[str, i
         if other.startswith(f"{contents}/{reading}/"):
             return other, bookmarks[other]
     if any(other.startswith(f"{contents}/") for other in bookmarks):
-        raise Mistake("to resume, give the same --target, --shuffle, --seed and reading options.")
+        options = "--target, --shuffle, --seed, --in-order and reading options"
+        raise Mistake(f"to resume, give the same {options}.")
     if any(other.endswith(f"/{path}") for other in bookmarks):
         raise Mistake(
             f"{table.title} has changed since it was last taught, so its rows cannot be matched. "

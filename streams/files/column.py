@@ -7,7 +7,11 @@ from typing import Any
 
 from streams.files.blocks import quoted, tidy
 
-NULLS = frozenset(["NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "\\N", "?"])
+_FAILED_FORMULAS = (
+    "#N/A #DIV/0! #VALUE! #REF! #NAME? #NUM! #NULL! #SPILL! #CALC! #ERROR! "
+    "#NV #WERT! #BEZUG! #ZAHL! #VALEUR! #NOM? #NOMBRE! #N/D #¡DIV/0! #¡VALOR! #¡REF!"
+)
+NULLS = frozenset(f"NA N/A n/a <NA> NaN nan NULL null \\N ? {_FAILED_FORMULAS}".split())
 """How exports write a missing value in any column."""
 BLANKS = frozenset(["None", "none", "na", "NAN", "Null", "NaT", "n.a.", "-", "--", "\u2014", "."])
 """These too mean missing, except among strings, where they can be categories."""

@@ -11,13 +11,17 @@ from typing import Any
 import numpy as np
 
 from streams.base import FileError
-from streams.files.blocks import Block, quoted, tidy
+from streams.files.blocks import CELL_CHARACTERS, Block, quoted, tidy
+from streams.files.column import BLANKS, NULLS
+from streams.files.numbers import numbers_among
+from streams.files.times import looks_like_time
 from streams.files.typed import typed
 
 SEPARATORS = "\t;,|"
 """In order of preference where two fit equally well: commas also occur in numbers and prose."""
-SURVEYED_LINES = 200
+SURVEYED_LINES, UNITS_SAMPLE = 200, 20
 TOTAL = re.compile(r"(grand |sub)?totals?:?|sum:?", re.IGNORECASE)
+_NOTHING = NULLS | BLANKS | {""}
 
 Row = tuple[int, list[str]]
 
@@ -35,6 +39,7 @@ class Delimited:
     ) -> None:
         """`plain` gives the type of a column whose cells may come as numbers, as `typed` says."""
         self._note, self._plain = note, plain
+        csv.field_size_limit(max(csv.field_size_limit(), CELL_CHARACTERS))
         skipped = (header_line or 1) - 1
         lines: list[str] = []
         for batch in batches:
@@ -53,6 +58,8 @@ class Delimited:
             note(f"Took line {start} for the header, and skipped the lines above it.")
         self._header_line = skipped + start
         self._line = self._header_line - 1
+        below = [row for row in rows if row[0] > start and len(row[1]) == len(self._header)]
+        self._units = below[0][1] if _gives_units([cells for _, cells in below]) else None
         self._unread, self._batches = deque(lines[self._line :]), batches
         self.names = [" ".join(tidy(name).split()) for name in self._header]
         for name, times in Counter(filter(None, self.names)).items():
@@ -127,6 +134,8 @@ class Delimited:
             if cells == self._header:
                 if line != self._header_line:
                     self._note("Skipped the rows that repeat the header.")
+            elif cells == self._units:
+                self._note("Skipped the row of units under the header.")
             elif "".join(cells).strip():
                 yield line, cells if len(cells) == len(self._header) else self._fitted(line, cells)
 
@@ -204,3 +213,26 @@ def _is_total(rows: list[Row]) -> bool:
     """Whether the last row starts with a word such as "Total" that no other row has."""
     word = _first_filled(rows[-1][1])
     return bool(TOTAL.fullmatch(word)) and not any(word in cells for _, cells in rows[:-1])
+
+
+def _gives_units(rows: list[list[str]]) -> bool:
+    """Whether the first row has a word or nothing above each column of numbers or dates.
+
+    One word may be a stray cell. So it takes two, unless the row has no value for any column.
+    """
+    words = others = 0
+    for first, *rest in (list(map(tidy, column)) for column in zip(*rows, strict=True)):
+        values = [cell for cell in rest[:UNITS_SAMPLE] if cell not in _NOTHING]
+        if first in _NOTHING or not values:
+            continue
+        if first in values or _are_measures([first]):
+            return False
+        if _are_measures(values):
+            words += 1
+        else:
+            others += first[0] not in "(["
+    return words > min(others, 1)
+
+
+def _are_measures(cells: list[str]) -> bool:
+    return all(map(looks_like_time, set(cells) - numbers_among(cells)))

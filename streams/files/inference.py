@@ -11,6 +11,7 @@ from typing import Any
 from streams.base import FileError
 from streams.files.blocks import quoted, tidy
 from streams.files.column import BLANKS, NULLS, Booleans, CellError, Column, Integers, Spelling
+from streams.files.lists import Lists, has_fields
 from streams.files.numbers import Numbers, numbers_among
 from streams.files.times import ORDERS, Times, looks_like_time
 
@@ -62,27 +63,27 @@ class Strings(Column):
         for text in self._categories if len(self._categories) < FEW_CATEGORIES else ():
             key = unicodedata.normalize("NFKC", text).casefold().rstrip(".")
             if spellings.setdefault(key, text) != text:
-                twins.append(f"{quoted(spellings[key])} and {quoted(text)} are different values")
+                twins.append(f"{quoted(spellings[key])} and {quoted(text)} differ only in spelling")
         return twins[:3] + super().remarks()
 
 
 def make_column(
-    name: str, cells: Sequence[str], type: str | None, spelling: Spelling, has_nulls: bool
+    name: str, cells: Sequence[str], type: str | None, spelling: Spelling, stored: str | None
 ) -> Column | None:
     """A reader for a column that starts with `cells`, or None while they are all missing.
 
-    `type` is one of TYPES, "integer", or a request to choose: None for an input, "target" for a
-    target, and "class" for a target whose values are classes. A format that `has_nulls` of its own
-    needs no words for them among strings.
+    `type` is one of TYPES, "integer", "list", or a request to choose: None for an input, "target"
+    for a target, and "class" for a target whose values are classes. `stored` is the type that the
+    file gives the column, if any. Such a file has nulls, and needs no words for them among strings.
     """
     missing = spelling.missing_words(NULLS | BLANKS)
-    missing_strings = spelling.missing_words(frozenset() if has_nulls else NULLS)
+    missing_strings = spelling.missing_words(frozenset() if stored else NULLS)
     sample = list(islice((text for text in map(tidy, cells) if text not in missing), SAMPLE))
-    guessed = type in (None, "target")
+    guessed = type in (None, "target") and not stored
     if type in (None, "target", "class"):
         if not sample and (type is None or missing_strings.issuperset(map(tidy, cells))):
             return None
-        type = _choose(sample, type, spelling.dates)
+        type = _as_stored(sample, type, stored) or _choose(sample, type, spelling.dates)
     if type == "string":
         return Strings(name, missing_strings, guessed)
     if not sample:
@@ -91,12 +92,12 @@ def make_column(
         return Numbers(name, missing, sample, spelling.decimal)
     if type == "time":
         return Times(name, missing, spelling.dates)
-    return (Booleans if type == "boolean" else Integers)(name, missing)
+    return {"boolean": Booleans, "integer": Integers, "list": Lists}[type](name, missing)
 
 
 def read_value(name: str, text: str, type: str) -> Any:
     """One value of a known type, as typed on a command line. None if it is missing."""
-    column = make_column(name, [text], type, Spelling(), has_nulls=True)
+    column = make_column(name, [text], type, Spelling(), "string")
     if column is None:
         return None
     try:
@@ -107,6 +108,16 @@ def read_value(name: str, text: str, type: str) -> Any:
         advice = "2024-01-31" if type == "time" else "1234.5"
         raise FileError(f"{quoted(text)} can be read in two ways; write it like {advice}")
     return value
+
+
+def _as_stored(sample: list[str], role: str | None, stored: str | None) -> str | None:
+    """A string is read anew only if it spells more than digits: a date, say, or 12,5."""
+    if stored == "string":
+        codes = {text for text in sample if text.isdigit()}
+        return "string" if codes and numbers_among(sample) <= codes else None
+    return (
+        None if role else {"category": "string", "time": "time", "list": "list"}.get(stored or "")
+    )
 
 
 def _choose(sample: list[str], role: str | None, dates: str | None) -> str:
@@ -123,6 +134,8 @@ def _choose(sample: list[str], role: str | None, dates: str | None) -> str:
         return "integer" if all(map(Integers.PATTERN.fullmatch, counts)) else "string"
     if role is None and mostly([text for text in counts if _is_time(text, dates)]):
         return "time"
+    if role is None and all(map(has_fields, counts)):
+        return "list"
     infinite = {text for text in counts if text.lower().lstrip("+-") in ("inf", "infinity")}
     return "number" if mostly(numbers_among(counts) | infinite) else "string"
 

@@ -20,6 +20,7 @@ BATCH_CHARACTERS = 1 << 21
 FIRST_WAIT = 1.0
 """Seconds for which a pipe's first lines are gathered, since they decide the columns' types."""
 LATER_WAIT = 0.05
+JSON_ARRAY = re.compile(r"\ufeff?\s*\[\s*[{\]]")
 
 DAMAGE = (OSError, EOFError, UnicodeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
 """What reading a missing, truncated or corrupt file can raise."""
@@ -85,9 +86,18 @@ def _open_text(path: Path, encoding: str) -> io.TextIOWrapper:
 
 
 def _from_file(path: Path, encoding: str) -> Iterator[list[str]]:
+    """A JSON array is often one long line, so it is cut anywhere."""
     with _open_text(path, encoding) as text:
-        while lines := text.readlines(BATCH_CHARACTERS):
+        first = text.readline(BATCH_CHARACTERS)
+        if not first.endswith("\n") and JSON_ARRAY.match(first):
+            while first:
+                yield [first]
+                first = text.read(BATCH_CHARACTERS)
+        lines = [first if first.endswith("\n") else first + text.readline()] if first else []
+        lines += text.readlines(BATCH_CHARACTERS)
+        while lines:
             yield lines
+            lines = text.readlines(BATCH_CHARACTERS)
 
 
 def _from_pipe(path: Path, encoding: str) -> Iterator[list[str]]:

@@ -81,6 +81,7 @@ class Numbers(Column):
     ) -> None:
         super().__init__(name, missing)
         self.mark = mark
+        self.stored = False  # Whether the file holds them as numbers, and so shows no habit.
         self.fractions = False
         self._large = self._marked = False
         self._nan = dict.fromkeys(missing, "nan")
@@ -109,6 +110,9 @@ class Numbers(Column):
         if self.unit or self.missing_seen - {""}:
             return None
         return "float64" if self.mark == "." and self._marked else "int64"
+
+    def take_as_stored(self) -> None:
+        self.mark, self.stored = ".", True
 
     def read(self, cells: Sequence[str] | np.ndarray) -> np.ndarray:
         values = cells if isinstance(cells, np.ndarray) else self._read_text(cells)

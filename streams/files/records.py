@@ -1,92 +1,114 @@
-"""JSON Lines and Parquet, as cells of text. Nested fields get dotted names, such as `user.age`."""
+"""JSON records, as cells of text. Nested fields get dotted names, such as `user.age`."""
 
 import json
+import re
 from collections.abc import Callable, Iterable, Iterator
-from pathlib import Path
 from typing import Any
 
 from streams.base import FileError
-from streams.files.blocks import Block, quoted, tidy
-from streams.files.lines import open_bytes
+from streams.files.blocks import BLOCK_CELLS, CELL_CHARACTERS, Block, quoted, tidy
 
-BLOCK_CELLS = 200_000
-_CONSTANTS = {None: "", True: "true", False: "false"}
+Opens = Callable[[str, Any], bool]
+Records = Iterator[tuple[int, dict[str, Any]] | None]
+"""Numbered records, with a None wherever no more may come for a while."""
+
+_BETWEEN = re.compile(r"[\s,]*")
 
 
-def json_blocks(batches: Iterable[list[str]]) -> Iterator[Block]:
-    decode = json.JSONDecoder(
-        parse_float=str, parse_int=str, parse_constant=lambda word: word.replace("NaN", "")
-    ).decode
+def line_records(batches: Iterable[list[str]]) -> Records:
     line = 0
     for batch in batches:
-        rows: dict[int, dict[str, str]] = {}
-        names: dict[str, str] = {}
         for text in batch:
             line += 1
             if not text.strip():
                 continue
             try:
-                record = decode(text)
-                if not isinstance(record, dict):
+                if not isinstance(record := json.loads(text), dict):
                     raise ValueError("it is not an object")
-                rows[line] = _flatten(record.items(), "", {})
             except (ValueError, RecursionError) as error:
-                yield _json_block(rows, names)
-                raise FileError(
-                    f"line {line}, {quoted(text.strip())}: {getattr(error, 'msg', error)}. "
-                    "JSON Lines has one whole object on each line."
-                ) from None
-            names.update(rows[line])
-            if len(rows) * len(names) >= BLOCK_CELLS:
-                yield _json_block(rows, names)
+                advice = "JSON Lines has one whole object on each line."
+                raise _fault(f"line {line}", text, error, advice) from None
+            yield line, record
+        yield None
+
+
+def array_records(batches: Iterator[list[str]]) -> Records:
+    """The objects of one array, decoded as its text comes."""
+    decode, pieces = json.JSONDecoder().raw_decode, map("".join, batches)
+    text, at, count = next(pieces).partition("[")[2], 0, 0
+    while not text.startswith("]", at := _BETWEEN.match(text, at).end()):  # type: ignore[union-attr]
+        try:
+            if not text.startswith("{", at):
+                raise ValueError("it is not an object" if text[at:] else "the array has no end")
+            record, at = decode(text, at)
+        except (ValueError, RecursionError) as error:
+            yield None
+            if len(text) - at > CELL_CHARACTERS or (more := next(pieces, None)) is None:
+                advice = "A JSON array must hold whole objects."
+                raise _fault(f"record {count + 1}", text[at:], error, advice) from None
+            text, at = text[at:] + more, 0
+        else:
+            count += 1
+            yield count, record
+    yield None
+    if text[at + 1 :].strip() or any(map(str.strip, pieces)):
+        raise FileError(f"more follows the JSON array, which ends after record {count}.")
+
+
+def _fault(place: str, text: str, error: Exception, advice: str) -> FileError:
+    return FileError(f"{place}, {quoted(text.strip())}: {getattr(error, 'msg', error)}. {advice}")
+
+
+def json_blocks(records: Records, opens: Opens, unit: str) -> Iterator[Block]:
+    """The records before a fault are delivered first. `opens` says which values are spread."""
+    rows: dict[int, dict[str, Any]] = {}
+    names: dict[str, Any] = {}
+    try:
+        for found in records:
+            if found:
+                number, record = found
+                try:
+                    rows[number] = _flatten(record.items(), "", opens, {})
+                except (ValueError, RecursionError) as error:
+                    raise FileError(f"{unit} {number}: {error}") from None
+                names.update(rows[number])
+            if not found or len(rows) * len(names) >= BLOCK_CELLS:
+                yield _block(rows, names)
                 rows, names = {}, {}
-        yield _json_block(rows, names)
+    except FileError:
+        yield _block(rows, names)
+        raise
 
 
-def _flatten(items: Iterable[tuple[Any, Any]], prefix: str, row: dict[str, str]) -> dict[str, str]:
+def _flatten(
+    items: Iterable[Any], prefix: str, opens: Opens, row: dict[str, Any]
+) -> dict[str, Any]:
     for key, value in items:
         name = prefix + tidy(str(key))
-        if isinstance(value, dict | list):
+        if isinstance(value, dict | list) and opens(name, value):
             inner = value.items() if isinstance(value, dict) else enumerate(value)
-            _flatten(inner, name + ".", row)
+            _flatten(inner, name + ".", opens, row)
         elif name in row:
             raise ValueError(f"two fields are named {quoted(name)}")
         else:
-            row[name] = _CONSTANTS.get(value, value)
+            row[name] = value
     return row
 
 
-def _json_block(rows: dict[int, dict[str, str]], names: Iterable[str]) -> Block:
-    return Block(list(rows), {name: [row.get(name, "") for row in rows.values()] for name in names})
+def _block(rows: dict[int, dict[str, Any]], names: Iterable[str]) -> Block:
+    block = Block(list(rows), {})
+    for name in names:
+        values = [row.get(name) for row in rows.values()]
+        types = set(map(type, values))
+        block.cells[name] = ["" if value is None else as_cell(value) for value in values]
+        if types & {list, dict}:
+            block.types[name] = "list"
+        else:
+            block.types[name] = "number" if types & {int, float} else "string"
+    return block
 
 
-def parquet_blocks(path: Path, wanted: Callable[[str], bool]) -> Iterator[Block]:
-    """A column that is not `wanted` is named, but left empty if it cannot be written as text."""
-    import pyarrow as pa
-    import pyarrow.parquet as pq
-
-    def as_text(name: str, column: Any) -> list[str]:
-        try:
-            return column.cast(pa.large_string()).fill_null("").to_pylist()
-        except pa.ArrowException:
-            if not wanted(name):
-                return [""] * len(column)
-            raise FileError(
-                f"column {quoted(name)} holds {column.type}, which cannot be an input. "
-                "Leave it out with --ignore."
-            ) from None
-
-    try:
-        with open_bytes(path) as raw:
-            file, row = pq.ParquetFile(raw, buffer_size=1 << 16, pre_buffer=False), 1
-            # pandas stores row labels that have no name under this prefix.
-            names = [n for n in file.schema_arrow.names if not n.startswith("__index_level_")]
-            for batch in file.iter_batches(BLOCK_CELLS // (len(names) + 1) + 1, columns=names):
-                table = pa.Table.from_batches([batch])
-                while any(pa.types.is_struct(kind) for kind in table.schema.types):
-                    table = table.flatten()
-                columns = zip(map(tidy, table.column_names), table.columns, strict=True)
-                yield Block(range(row, row + len(table)), {n: as_text(n, c) for n, c in columns})
-                row += len(table)
-    except pa.ArrowException as error:
-        raise FileError(str(error)) from None
+def as_cell(value: Any) -> str:
+    if type(value) in (str, int, float):
+        return str(value) if value == value else ""
+    return json.dumps(value, ensure_ascii=False, default=str)

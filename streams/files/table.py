@@ -12,15 +12,17 @@ from typing import Any
 import numpy as np
 
 from streams.base import FileError
-from streams.files.blocks import MAX_COLUMNS, Block, quoted
+from streams.files.blocks import MAX_COLUMNS, Block, holders, quoted
 from streams.files.column import CellError, Column, Spelling
 from streams.files.delimited import Delimited
 from streams.files.inference import make_column
-from streams.files.lines import DAMAGE, format_suffix, is_pipe, line_batches
+from streams.files.lines import DAMAGE, JSON_ARRAY, format_suffix, is_pipe, line_batches
 from streams.files.numbers import Numbers
-from streams.files.records import json_blocks, parquet_blocks
+from streams.files.parquet import parquet_blocks
+from streams.files.records import array_records, json_blocks, line_records
 from streams.files.times import Times
 
+WIDE = 1000  # Columns.
 UNREADABLE = {
     **dict.fromkeys([".xlsx", ".xls", ".ods", ".numbers"], "Save the sheet as CSV."),
     **dict.fromkeys([".zst", ".lz4", ".7z", ".tar", ".tgz"], "Unpack it into a pipe, and read -."),
@@ -47,7 +49,7 @@ class Batch:
 
 
 class Table:
-    """CSV, TSV, JSON Lines or Parquet, read in constant memory. The path "-" is standard input.
+    """CSV, TSV, JSON or Parquet, read in constant memory. The path "-" is standard input.
 
     `types` fixes columns' types, as `make_column` lists them; the others are chosen from their
     first values. Only the columns in `only`, if given, and not in `ignore` are typed. Those in
@@ -77,27 +79,28 @@ class Table:
         self._types, self._only, self._ignore = types or {}, only, ignore
         self._required, self._verbatim = required, verbatim
         self._expected = {*self._types, *(only or ()), *ignore, *required}
+        self._opened = {holder for name in required for holder in holders(name)}
+        self._holders = {holder for name in self._types for holder in holders(name)}
         self._witnesses: list[Column] | None = None
         self._separator: str | None = None
         self._unit = "row" if format_suffix(self.path) in (".parquet", ".pq") else "line"
 
-    def check(self, progress: Callable[[int], object] = int) -> int | None:
+    def check(self, watch: Callable[[Batch], object] = len) -> int | None:
         """Read a whole file once, so that no fault is found halfway through using it.
 
         It also lets a late cell settle how an early one is meant. Returns the number of rows, or
-        None for a pipe, which cannot be read twice.
+        None for a pipe, which cannot be read twice. `watch` sees each batch as it is first read.
         """
         if self.is_pipe:
             return None
         rows = 0
         doubts: dict[str, tuple[CellError, int]] = {}
         for block in self._blocks():
-            self._read(block)
+            watch(self._read(block))
             for name, column in self.columns.items():
                 if column.doubt and name not in doubts:
                     doubts[name] = column.doubt, block.lines[column.doubt.index]
             rows += len(block.lines)
-            progress(rows)
         self._require()
         self._share_habits()
         for name, (doubt, line) in doubts.items():
@@ -111,6 +114,11 @@ class Table:
             self._require()
             yield from self._deliver(block)
         self._require()
+
+    def has(self, name: str) -> bool:
+        """Whether a column has this name, or may have it within its lists or maps."""
+        outer = (self.columns.get(holder) for holder in holders(name))
+        return name in self.names or any(column and column.type == "list" for column in outer)
 
     def place(self, line: int) -> str:
         return f"{self.title}, {self._unit} {line}"
@@ -133,12 +141,16 @@ class Table:
     def _read(self, block: Block) -> Batch:
         for name, cells in block.cells.items():
             if name not in self.columns and self._wanted(name):
-                type, has_nulls = self._types.get(name), self._separator is None
-                if column := make_column(name, cells, type, self.spelling, has_nulls):
+                stored = block.types.get(name)
+                if column := make_column(
+                    name, cells, self._type(name, block), self.spelling, stored
+                ):
                     self.columns[name] = column
         values = {}
         for name, column in self.columns.items():
             column.doubt = None
+            if isinstance(column, Numbers) and block.types.get(name) == "number":
+                column.take_as_stored()
             try:
                 if name in block.cells:
                     values[name] = column.read(block.cells[name])
@@ -151,9 +163,10 @@ class Table:
     def _unasked_columns(self, block: Block) -> Iterator[Column]:
         """Columns outside `only`, such as a target, also show how the file is written."""
         for name, cells in block.cells.items():
-            if not (self._wanted(name) or name in self._ignore):
+            stored = block.types.get(name)
+            if not (self._wanted(name) or name in self._ignore or stored == "number"):
                 with suppress(CellError):
-                    if column := make_column(name, cells, None, self.spelling, has_nulls=False):
+                    if column := make_column(name, cells, None, self.spelling, stored):
                         column.read(cells)
                         yield column
 
@@ -167,7 +180,9 @@ class Table:
         if len(orders := {column.order for column in times} - {None}) == 1:
             for doubtful in (column for column in times if column.has_doubted):
                 (doubtful.order,) = orders
-        numbers = [column for column in columns if isinstance(column, Numbers)]
+        numbers = [
+            column for column in columns if isinstance(column, Numbers) and not column.stored
+        ]
         marks = {column.mark for column in numbers} - {None}
         for column in numbers:
             if column.mark is None and column.unsure_marks:
@@ -177,7 +192,27 @@ class Table:
                     column.mark = "."
 
     def _wanted(self, name: str) -> bool:
-        return name not in self._ignore and (self._only is None or name in self._only)
+        asked = self._only is None or name in self._only or name in self._holders
+        return asked and name not in self._ignore
+
+    def _type(self, name: str, block: Block) -> str | None:
+        """Tags are a string to the agent, and may also be known by their places."""
+        type = self._types.get(name)
+        if type != "string" or name in self._required:
+            return type
+        placed = name in self._holders and any(cell[:1] == "[" for cell in block.cells[name])
+        return "list" if placed or block.types.get(name) == "list" else type
+
+    def _opens(self, name: str, value: Any) -> bool:
+        """Whether a map or list is spread over columns, or else stays one value.
+
+        Lists stay whole, and so do maps of counts once they threaten to make too many columns.
+        """
+        if name in self._opened:
+            return True
+        if isinstance(value, list) or name in self._ignore:
+            return False
+        return len(self.names) < WIDE or not set(map(type, value.values())) <= {int, float}
 
     def _require(self) -> None:
         for name in self._required:
@@ -204,8 +239,9 @@ class Table:
         try:
             for block in self._source():
                 if block.lines:
-                    names = self._register(block.cells)
-                    yield Block(block.lines, dict(zip(names, block.cells.values(), strict=True)))
+                    names = dict(zip(block.cells, self._register(block.cells), strict=True))
+                    cells = {names[name]: cells for name, cells in block.cells.items()}
+                    yield Block(block.lines, cells, {names[n]: t for n, t in block.types.items()})
         except _NoColumn:
             raise
         except (FileError, *DAMAGE) as error:
@@ -233,8 +269,11 @@ class Table:
         batches = line_batches(self.path, self.spelling.encoding)
         first = next(batches, [])
         batches = chain([first], batches)
-        if suffix in (".jsonl", ".ndjson", ".json") or "".join(first).lstrip().startswith("{"):
-            return json_blocks(batches)
+        if JSON_ARRAY.match(start := "".join(first)):
+            self._unit = "record"
+            return json_blocks(array_records(batches), self._opens, self._unit)
+        if suffix in (".jsonl", ".ndjson", ".json") or start.lstrip().startswith("{"):
+            return json_blocks(line_records(batches), self._opens, self._unit)
         header_line, note = self.spelling.header_line, self.notes.setdefault
         source = Delimited(batches, self._expected, header_line, note, self._plain)
         self._separator = source.separator

@@ -13,13 +13,17 @@ ORDERS = ("day-first", "month-first")
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DAY = r"\d\d?(?:st|nd|rd|th)?"
+_CLOCK = (
+    r"(?P<hour>\d\d?)(?P<rest>(?::\d\d){1,2}(?:[.,]\d+)?)? ?(?P<half>[ap]m)?"
+    r" ?(?P<zone>Z|UTC|GMT|[-+]\d\d(?::?\d\d)?)?"
+)
+_OF_DAY = re.compile(rf"(?=\d+:){_CLOCK}", re.IGNORECASE)
 _TIME = re.compile(
     r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
     r"(?P<date>\d{4}([-/.])\d\d?\2\d\d?|[12]\d{3}-(?:0\d|1[012])"
     r"|(?P<first>\d\d?)([-/])(?P<second>\d\d?)\4(?:\d{4}|\d\d)|\d\d?\.\d\d?\.\d{4}|\d\d\.\d\d\.\d\d"
     rf"|{_DAY}[-/ .]+{_MONTH}[-/ ,]+(?:\d{{4}}|\d\d)|{_MONTH} {_DAY},? \d{{4}})"
-    r"(?:(?:T|,? +)(?P<hour>\d\d?)(?P<rest>(?::\d\d){1,2}(?:[.,]\d+)?)? ?(?P<half>[ap]m)?"
-    r" ?(?P<zone>Z|UTC|GMT|[-+]\d\d(?::?\d\d)?)?)?",
+    rf"(?:(?:T|,? +){_CLOCK})?",
     re.IGNORECASE,
 )
 _COMPACT = re.compile(r"\d{8}T\d{4,6}(Z|[-+]\d{4})?")
@@ -30,7 +34,7 @@ def looks_like_time(text: str) -> bool:
 
 
 class Times(Column):
-    """Datetimes. `dates` is one of ORDERS, a `strptime` format, or None to let the cells tell."""
+    """Datetimes, or times of day. `dates` is one of ORDERS, a `strptime` format, or None."""
 
     type = "time"
 
@@ -44,7 +48,7 @@ class Times(Column):
     def settled(self) -> bool:
         return self.order is not None
 
-    def read(self, cells: Sequence[str]) -> list[datetime | None]:
+    def read(self, cells: Sequence[str]) -> list[datetime | time | None]:
         if not self.format:
             with suppress(ValueError):
                 return list(map(datetime.fromisoformat, cells))
@@ -70,7 +74,7 @@ class Times(Column):
                     "Say which with --dates day-first or --dates month-first.",
                 )
 
-    def parse(self, text: str) -> datetime:
+    def parse(self, text: str) -> datetime | time:
         if self.format:
             with suppress(ValueError, re.error):
                 return datetime.strptime(text, self.format)
@@ -80,6 +84,8 @@ class Times(Column):
             if match := _TIME.fullmatch(text):
                 day = _date(match["date"], self.order == "month-first" and bool(match["first"]))
                 return datetime.combine(day, _clock(match))
+            if match := _OF_DAY.fullmatch(text):
+                return _clock(match)
         order = f" {self.order}" if self.order else ""
         raise self.stray(f"a{order} date that is known (--dates takes a format such as %d.%m.%Y)")
 

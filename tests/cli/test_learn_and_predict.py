@@ -1,7 +1,9 @@
 import csv
 import io
 import json
+import os
 import signal
+import threading
 import time
 from pathlib import Path
 
@@ -86,9 +88,11 @@ def test_a_fault_late_in_a_file_leaves_the_agent_untouched(run, client, monkeypa
     )
 
 
-def test_a_refusal_by_the_agent_names_the_line_and_what_was_learned(run, client):
-    Path("f.csv").write_text("a,y\n1,0.5\n2,\n3,0.5\n1e200,0.5\n")
-    result = run("learn", "f.csv", "--target", "y")
+def test_a_refusal_of_a_pipes_row_names_the_line_and_what_was_learned(run, client):
+    os.mkfifo("pipe")
+    text = "a,y\n1,0.5\n2,\n3,0.5\n1e200,0.5\n"
+    threading.Thread(target=Path("pipe").write_text, args=[text]).start()
+    result = run("learn", "pipe", "--target", "y")
     assert "line 5" in result.err
     assert "2 rows went into 'y'" in result.err
     assert client.stats("y")["examples"] == 2

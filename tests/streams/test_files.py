@@ -4,10 +4,12 @@ import json
 import lzma
 import os
 import tracemalloc
+import uuid
 import zipfile
-from datetime import datetime, timedelta, timezone
+from datetime import datetime, time, timedelta, timezone
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -75,6 +77,10 @@ SAME = {
     "index column": "".join(f"{n or ''},{row}\n" for n, row in enumerate(CLEAN.splitlines())),
     "total": CLEAN + "Total,,1232.25,\n",
     "repeated header": CLEAN.replace("false\n", "false\nday,city,load,open\n"),
+    "failed formula": CLEAN.replace(",,", ",#DIV/0!,"),
+    "row of units": CLEAN.replace("open\n", "open\n(UTC),,kW,\n"),
+    "JSON array": json.dumps(pa.table(EXPECTED).to_pylist(), default=str),
+    "indented JSON array": json.dumps(pa.table(EXPECTED).to_pylist(), default=str, indent=2),
     "NA": CLEAN.replace(",,", ",NA,"),
     "decomposed accent": CLEAN.replace("ã", "a\u0303"),
     "capitals": CLEAN.replace("true", "TRUE").replace("load", "Load"),
@@ -114,6 +120,13 @@ def test_files_as_people_save_them(read, variant, batch, monkeypatch):
         ("a;b\n1.234;x\n5.678;y\n", "line 2, column 'a': .* --decimal"),
         ('a,b\n"1,234",x\n12,y\n', "could be 1234 or 1.234"),
         ('{"a": 1}\n{"a": \n', "line 2, .* JSON Lines"),
+        ('[{"a": 1}, {"a": }]', "record 2, .* whole objects"),
+        ('[{"a": 1}, 2]', "record 2, .* not an object"),
+        ('[{"a": 1}', "record 2, .* no end"),
+        ('[{"a": 1}] [{"a": 2}]', "more follows"),
+        ('[{"a": 1}, {"a": 2}, {"a": "high"}]', "record 3, column 'a'"),
+        ('a,b\n"[1, 2]",x\n' + "[1],x\n" * 1000 + "[1,x\n", "line 1003, .* whole list"),
+        ("id,a\nr0,broken\nr1,1\nr2,2\n", "line 2, column 'a': 'broken'"),
         ("", "no header"),
     ],
 )
@@ -149,7 +162,7 @@ def test_late_cells_are_read_as_carefully_as_early_ones(read, monkeypatch):
 
 def test_times_keep_their_local_hour(read):
     found = read("t\n2024-03-30T08:00+01:00\n2024-03-31 08:00:00+02:00\n31/03/2024 8:00 +0200\n")
-    assert [time.hour for time in found["t"]] == [8, 8, 8]
+    assert [moment.hour for moment in found["t"]] == [8, 8, 8]
 
 
 def test_compressed_files(read, tmp_path):
@@ -166,7 +179,8 @@ def test_compressed_files(read, tmp_path):
 def test_json_lines_and_parquet(read, tmp_path):
     records = pa.table(EXPECTED).to_pylist()
     assert read("\n".join(json.dumps(r, default=str) for r in records), "data.jsonl") == EXPECTED
-    assert read('{"a": {"b": [1, "NA"]}}') == {"a.b.0": [1]}
+    assert read('{"a": {"b": [1, 2], "c": "NA"}}') == {"a.b": [[1, 2]]}
+    assert read('{"a": [1, 2]}', required=["a.1"]) == {"a.0": [1], "a.1": [2]}
     pq.write_table(pa.table(EXPECTED), tmp_path / "data.parquet")
     assert read(None, "data.parquet") == EXPECTED
     local = datetime(2024, 1, 1, 8, tzinfo=timezone(timedelta(hours=9)))
@@ -175,6 +189,33 @@ def test_json_lines_and_parquet(read, tmp_path):
     assert (found["t"][0].hour, found["s.x"]) == (8, [0.1 + 0.2])
     with pytest.raises(FileError, match="Parquet"):
         read(CLEAN, "data.parquet")
+
+
+def test_a_typed_value_is_never_parsed_again(read, tmp_path):
+    columns = {"a": [1.234, 5.678], "b": ["12,5", "1.234"], "zip": ["01234", "99999"]}
+    expected = columns | {"b": [12.5, 1234]}
+    pq.write_table(pa.table(columns), tmp_path / "data.parquet")
+    records = "\n".join(map(json.dumps, pa.table(columns).to_pylist()))
+    for decimal in (None, ","):
+        assert read(None, "data.parquet", decimal=decimal) == expected
+        assert read(records, "data.jsonl", decimal=decimal) == expected
+
+
+def test_parquet_is_read_as_its_frame_would_be(read, tmp_path):
+    span, id = timedelta(seconds=90), uuid.UUID(int=7)
+    columns = {unit: pa.array([span, None], pa.duration(unit)) for unit in ("s", "us", "ns")}
+    columns |= {"at": [time(8, 30), None], "id": pa.array([id.bytes, None], pa.uuid())}
+    columns["counts"] = pa.array([{"word": 2}, None], pa.map_(pa.string(), pa.int8()))
+    pq.write_table(pa.table(columns), tmp_path / "data.parquet")
+    firsts = [column[0] for column in read(None, "data.parquet").values()]
+    assert firsts == [90, 90, 90, time(8, 30), str(id), {"word": 2}]
+    pd.DataFrame({"depot": pd.Categorical([3, 1])}).to_parquet(tmp_path / "data.parquet")
+    assert read(None, "data.parquet") == {"depot": ["3", "1"]}
+    assert read("at\n8:30\n", types={"at": "time"}) == {"at": [time(8, 30)]}
+
+
+def test_a_long_cell_is_read(read):
+    assert read(f'a,b\n1,"{"x" * 300_000}"\n2,y\n')["a"] == [1, 2]
 
 
 def test_a_pipe_delivers_rows_as_they_come_and_up_to_a_fault(tmp_path, monkeypatch):
@@ -191,11 +232,15 @@ def test_a_pipe_delivers_rows_as_they_come_and_up_to_a_fault(tmp_path, monkeypat
     os.close(pipe)
 
 
-def test_memory_does_not_grow_with_the_file(tmp_path, monkeypatch):
+@pytest.mark.parametrize(
+    ("head", "row", "end"), [("a,b\n", "N,idN\n", ""), ("[", '{"a": N, "b": "idN"},', "]")]
+)
+def test_memory_does_not_grow_with_the_file(tmp_path, monkeypatch, head, row, end):
     monkeypatch.setattr(lines, "BATCH_CHARACTERS", 5000)
 
     def peak(rows):
-        (tmp_path / "a.csv").write_text("a,b\n" + "".join(f"{n},id{n}\n" for n in range(rows)))
+        body = "".join(row.replace("N", str(n)) for n in range(rows))
+        (tmp_path / "a.csv").write_text(head + body + end)
         tracemalloc.start()
         assert Table(tmp_path / "a.csv").check() == rows
         most = tracemalloc.get_traced_memory()[1]
