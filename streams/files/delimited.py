@@ -225,7 +225,7 @@ def _gives_units(rows: list[list[str]]) -> bool:
         values = [cell for cell in rest[:UNITS_SAMPLE] if cell not in _NOTHING]
         if first in _NOTHING or not values:
             continue
-        if first in values or _are_measures([first]):
+        if first in values or (_are_measures([first]) and not first.startswith("1/")):
             return False
         if _are_measures(values):
             words += 1

@@ -17,10 +17,15 @@ STRAYS = 0.02  # The share of a column's rows that may be out of place in an ord
 DEVIATIONS, LEAST_LEAD = 2.0, 0.2  # By which steps one way must outnumber those the other way.
 MOST_CLASSES = 10_000
 
-_TIMELY = re.compile(r"year|date|time|^ts$", re.IGNORECASE)
 _NO_CLOCK = re.compile(r"birth|born|dob|expir|built", re.IGNORECASE)
-_STAMPS = (1800, 2200), (180001, 220012), (18000101, 22001231), (1e8, math.inf)
-"""Times that are written as numbers: years, with months, with days, and counts from 1970."""
+_STAMPS = [
+    ("year|date", 1800, 2200),
+    ("date|day", 30_000, 60_000),  # As spreadsheets count days.
+    ("date|month|period", 1800_01, 2200_12),
+    ("date|day", 1800_01_01, 2200_12_31),
+    ("date|time|^ts$|_at$", 1e8, math.inf),  # Seconds or less, since 1970.
+]
+"""Times that are written as numbers: the words in their columns' names, and their ranges."""
 _HOURS = "hour", "hr", "time"  # The names of a column that orders the rows of one date.
 _EPOCH = datetime(1970, 1, 1)
 
@@ -148,8 +153,9 @@ class _Labels:
 def _may_be_times(name: str, values: Any) -> bool:
     if not isinstance(values, np.ndarray):
         return isinstance(next((value for value in values if value is not None), _EPOCH), datetime)
-    return bool(_TIMELY.search(name)) and any(
-        not ((values < low) | (values > high)).any() for low, high in _STAMPS
+    return any(
+        re.search(words, name, re.IGNORECASE) and not ((values < low) | (values > high)).any()
+        for words, low, high in _STAMPS
     )
 
 

@@ -78,7 +78,7 @@ SAME = {
     "total": CLEAN + "Total,,1232.25,\n",
     "repeated header": CLEAN.replace("false\n", "false\nday,city,load,open\n"),
     "failed formula": CLEAN.replace(",,", ",#DIV/0!,"),
-    "row of units": CLEAN.replace("open\n", "open\n(UTC),,kW,\n"),
+    "row of units": CLEAN.replace("open\n", "open\n(UTC),,1/s,\n"),
     "JSON array": json.dumps(pa.table(EXPECTED).to_pylist(), default=str),
     "indented JSON array": json.dumps(pa.table(EXPECTED).to_pylist(), default=str, indent=2),
     "NA": CLEAN.replace(",,", ",NA,"),
