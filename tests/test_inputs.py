@@ -3,6 +3,7 @@
 import enum
 import string
 import uuid
+import zlib
 from collections import Counter
 from datetime import date, timedelta
 
@@ -250,6 +251,25 @@ def test_integers_that_measure_get_no_tokens(random):
     agent.learn_many("c", X, np.sin(X[:, 0] / 6) + X[:, 1] / 20 + random.normal(size=4096) / 3)
     tokens = agent.core.graph.get("c").learner.export()["network"]["experts"]["tokens"]
     assert tokens["evidence"].any() and not tokens["table"].any()
+
+
+def test_inputs_of_format_1_keep_their_columns_and_tokens():
+    encoder, texts = Encoder(), ["North", "north", "NORTH", "81.25", "a,b|c", "ภาษาไทย", ""]
+    encoder.restore(
+        {"inputs": [["s", "string"]], "columns": [["s", "level", t] for t in texts[:2]]}
+    )
+    rows = encoder.encode(Table(len(texts), lists={"s": texts}), 0, len(texts), learning=False)[0]
+    assert rows.values[:3].tolist() == [[1, 0], [0, 1], [0, 0]]
+    assert zlib.crc32(rows.tokens.tobytes()) == 670335885  # As release 0.1.0 makes them.
+
+
+def test_a_new_concept_reads_strings_as_its_given_parent_does():
+    agent = Agent()
+    agent.learn("old", {"s": "North"}, 1.0)
+    agent.core.graph.get("old").encoder.verbatim.add("s")
+    agent.define("new", parents=["old"])
+    agent.learn("new", {"s": "North"}, 1.0)
+    assert checks.restored(checks.stored(agent)).core.graph.get("new").encoder.verbatim == {"s"}
 
 
 class Colour(enum.Enum):

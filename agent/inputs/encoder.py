@@ -11,14 +11,15 @@ from agent.inputs import sparse, text
 from agent.inputs.attendance import Attendance
 from agent.inputs.plan import BOOLEAN, CALENDAR, COPY, LEVEL, NOTHING, NUMBER, SPELLING, Plan
 from agent.inputs.rows import Column, Rows
-from agent.inputs.schema import Input, Schema, is_code
+from agent.inputs.schema import Input, Schema
 from agent.inputs.table import NUMERIC, Block, Table
-from agent.inputs.values import folded, moment, numeral
+from agent.inputs.values import folded, is_code, moment, numeral
 from agent.state import State
 from agent.wire import limits, protocol
 from agent.wire.errors import AgentError
 
 PLANS = 8  # That are kept, each for one set of names.
+FLAT_CELLS = 1 << 14
 PLAIN = {*NUMERIC, str}
 
 
@@ -47,9 +48,12 @@ class Encoder(Schema):
         return self._encode(Table(len(rows), rows).between(0, len(rows)), learning, strings)
 
     def _flat_rows(self, table: Table, start: int, stop: int) -> list[dict[Any, Any]]:
-        rows: list[dict[Any, Any]] = []
+        """The leading rows that can be flattened, and no more than make one block."""
+        rows, cells = list[dict[Any, Any]](), 0
         with contextlib.suppress(AgentError):
-            rows += (self.flat(table.row(row)) for row in range(start, stop))
+            while start + len(rows) < stop and cells < FLAT_CELLS:
+                rows.append(self.flat(table.row(start + len(rows))))
+                cells += len(rows[-1])
         return rows
 
     def _encode(self, block: Block, learning: bool, strings: dict[str, Any]) -> tuple[Rows, Any]:

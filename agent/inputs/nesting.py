@@ -20,7 +20,8 @@ def flattened(x: dict[Any, Any], known: Container[str]) -> dict[Any, Any]:
 def _add(flat: dict[Any, Any], items: Iterable[tuple[Any, Any]], known: Container[str]) -> None:
     for name, value in items:
         if type(value) in (dict, list):
-            inner, value = _opened(protocol.name(name, "an input's name"), value, known)
+            protocol.name(name, "an input's name")  # Which also bounds the depth.
+            inner, value = _opened(name, value, known, limits.ITEMS - len(flat))
             _add(flat, ((f"{name}.{key}", part) for key, part in inner), known)
             if inner and value is None:
                 continue
@@ -30,12 +31,14 @@ def _add(flat: dict[Any, Any], items: Iterable[tuple[Any, Any]], known: Containe
             raise AgentError("bad_request", f"two values are named {quote(name)}; rename one")
 
 
-def _opened(name: str, value: Any, known: Container[str]) -> tuple[list[Any], str | None]:
+def _opened(
+    name: str, value: Any, known: Container[str], room: int
+) -> tuple[list[Any], str | None]:
     """The values within a map or list, by key, and its tags."""
     if protocol.is_array(value):
         value = column(value, f"input {quote(name)}").tolist()
-    if len(value) > limits.ITEMS:
-        raise limits.exceeded(len(value), limits.ITEMS, f"items in {quote(name)}")
+    if len(value) > room:
+        raise limits.exceeded(limits.ITEMS - room + len(value), limits.ITEMS, "values in one row")
     items = list(value.items() if type(value) is dict else enumerate(value))
     if type(value) is list:
         types, has_places = set(map(type, value)) - {type(None)}, f"{name}.0" in known

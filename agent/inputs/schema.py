@@ -6,7 +6,16 @@ from typing import Any
 
 from agent.inputs import nesting, sparse
 from agent.inputs.rows import Column
-from agent.inputs.values import SHORT, TIME_PARTS, folded, is_category, moment, numeral, type_of
+from agent.inputs.values import (
+    SHORT,
+    TIME_PARTS,
+    folded,
+    is_category,
+    is_code,
+    moment,
+    numeral,
+    type_of,
+)
 from agent.state import State
 from agent.wire import limits, protocol
 from agent.wire.errors import AgentError, quote
@@ -165,8 +174,3 @@ class Schema:
         self.sparse, self.verbatim = state.get("sparse", False), set(state.get("verbatim", strings))
         for column in state["columns"]:
             self.add(Column(*column))
-
-
-def is_code(text: str) -> bool:
-    """Whether a numeral is all digits, and so may name a thing as well as measure it."""
-    return text.isdigit()

@@ -55,6 +55,11 @@ def numeral(value: Any) -> float | None:
     return number if abs(number := float(value)) <= limits.MAGNITUDE else None
 
 
+def is_code(text: str) -> bool:
+    """Whether a numeral is all digits, and so may name a thing as well as measure it."""
+    return text.isdigit()
+
+
 def is_category(text: str) -> bool:
     """Whether a string is short enough to be one of a few that recur."""
     return len(text) <= SHORT and text.count(" ") < CATEGORY_WORDS

@@ -31,7 +31,7 @@ def explain(
     For example: manylayer explain bank_stackable c1=3 c2=4
     """
     known = client.stats(concept)
-    x = dict(_input(pair, known["inputs"]) for pair in values or [])
+    x = dict(_input(pair, known["inputs"], known["sparse"]) for pair in values or [])
     why = client.explain(concept, x)
     if as_json:
         output.print_json(why)
@@ -39,7 +39,7 @@ def explain(
     say(f"{concept} = {shown(why['prediction'])}", style="bold")
     if contributions := list(why["contributions"].items())[:INPUTS_SHOWN]:
         effect = ">adds to its probability" if known["kind"] == "class" else ">adds"
-        rows = [(name, x.get(name), f"{amount:+.4g}") for name, amount in contributions]
+        rows = [(name, x[name], f"{amount:+.4g}") for name, amount in contributions]
         output.out.line()
         output.show(output.table(["input", ">value", effect], rows))
     layers = [
@@ -55,13 +55,15 @@ def _reads(node: dict[str, Any]) -> str:
     return strongest(node["weights"].items())
 
 
-def _input(pair: str, inputs: dict[str, str]) -> tuple[str, Any]:
+def _input(pair: str, inputs: dict[str, str], sparse: bool) -> tuple[str, Any]:
     """A name and a value may both hold "=", so the known names decide where to cut."""
     name = max((name for name in inputs if pair.startswith(f"{name}=")), key=len, default=None)
     if name is None:
         if "=" not in pair:
             raise typer.BadParameter(f"write {pair!r} as NAME=VALUE")
-        name = pair.partition("=")[0]
+        name, _, text = pair.partition("=")
+        if sparse:
+            return name, read_value(name, text, "number")
         hint = suggest(name, inputs) or "; `manylayer stats CONCEPT` lists its inputs"
         raise Mistake(f"the concept has no input {name!r}{hint}")
     return name, read_value(name, pair[len(name) + 1 :], inputs[name])

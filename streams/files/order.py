@@ -3,7 +3,10 @@
 import math
 import re
 from collections.abc import Collection, Iterable
-from datetime import datetime, time
+from contextlib import suppress
+from datetime import datetime, time, timedelta
+from itertools import repeat
+from operator import sub
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -163,6 +166,8 @@ def _instants(values: Any) -> np.ndarray:
     """Numbers that order as a column's times do, with NaN for any other value."""
     if isinstance(values, np.ndarray):
         return values
+    with suppress(TypeError):  # The quick way, for times with no gaps and no offsets.
+        return np.fromiter(map(timedelta.total_seconds, map(sub, values, repeat(_EPOCH))), float)
     return np.array([_seconds(value) for value in values])
 
 

@@ -60,8 +60,7 @@ def _cells(name: str, column: Any, wanted: bool) -> tuple[list[str], str]:
             ticks, each = column.cast(pa.int64()).to_pylist(), _PER_SECOND[kind.unit]
             return ["" if count is None else str(count / each) for count in ticks], "number"
         if types.is_nested(kind):
-            values = column.to_pylist(maps_as_pydicts="lossy")
-            return ["" if value is None else as_cell(value) for value in values], "list"
+            return list(map(as_cell, column.to_pylist(maps_as_pydicts="lossy"))), "list"
         if isinstance(kind, pa.UuidType):
             return [str(value or "") for value in column.to_pylist()], "category"
         cells = column.cast(pa.large_string()).fill_null("").to_pylist()

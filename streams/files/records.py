@@ -12,6 +12,7 @@ Opens = Callable[[str, Any], bool]
 Records = Iterator[tuple[int, dict[str, Any]] | None]
 """Numbered records, with a None wherever no more may come for a while."""
 
+_PLAIN = {str, int, float}
 _BETWEEN = re.compile(r"[\s,]*")
 
 
@@ -100,7 +101,7 @@ def _block(rows: dict[int, dict[str, Any]], names: Iterable[str]) -> Block:
     for name in names:
         values = [row.get(name) for row in rows.values()]
         types = set(map(type, values))
-        block.cells[name] = ["" if value is None else as_cell(value) for value in values]
+        block.cells[name] = list(map(str if types <= _PLAIN else as_cell, values))
         if types & {list, dict}:
             block.types[name] = "list"
         else:
@@ -109,6 +110,6 @@ def _block(rows: dict[int, dict[str, Any]], names: Iterable[str]) -> Block:
 
 
 def as_cell(value: Any) -> str:
-    if type(value) in (str, int, float):
-        return str(value) if value == value else ""
+    if value is None or type(value) in _PLAIN:
+        return "" if value is None else str(value)
     return json.dumps(value, ensure_ascii=False, default=str)
