@@ -6,6 +6,7 @@ ZeroMQ accepts every connection, and aborts the process if no file is left for o
 import contextlib
 import resource
 import threading
+import time
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -20,8 +21,10 @@ from agent.wire.endpoints import NO_ROOM
 # Shares of the limit on open files. Past the first, a handshake is refused. Connections that make
 # none can still pile up, so past the second an ipc socket is moved out of their reach.
 ADMITTED, SHUT = 1 / 2, 5 / 8
+WARNING_SECONDS = 60  # Between two.
 
 _WELCOME, _DENIED = 200, 400  # ZAP's statuses.
+_MONITOR = "inproc://door"
 _EVENTS = zmq.EVENT_LISTENING | zmq.EVENT_ACCEPTED | zmq.EVENT_DISCONNECTED
 
 log = structlog.get_logger()
@@ -42,7 +45,8 @@ class Door:
         self._guard = guard
         self._connections: set[int] = set()  # Their descriptors.
         self._path: Path | None = None  # Of an ipc socket.
-        self._is_shut = self._is_full = False
+        self._is_shut = False
+        self._quiet_until = 0.0
 
     @contextlib.contextmanager
     def keeping(self, socket: zmq.Socket) -> Iterator[None]:
@@ -51,10 +55,10 @@ class Door:
             socket.curve_secretkey, socket.curve_server = self._guard.secret, True
         socket.zap_domain = b"manylayer"
         socket.setsockopt(zmq.ZAP_ENFORCE_DOMAIN, 1)  # If nobody answers ZAP, admit nobody.
-        with (
-            socket.context.socket(zmq.REP) as zap,
-            socket.get_monitor_socket(_EVENTS | zmq.EVENT_MONITOR_STOPPED) as monitor,
-        ):
+        with socket.context.socket(zmq.REP) as zap, socket.context.socket(zmq.PAIR) as monitor:
+            socket.monitor(_MONITOR, _EVENTS | zmq.EVENT_MONITOR_STOPPED)
+            monitor.rcvhwm = 1  # So ZeroMQ stops accepting once it is 1,001 events ahead.
+            monitor.connect(_MONITOR)
             zap.bind("inproc://zeromq.zap.01")
             thread = threading.Thread(
                 target=self._run, args=(zap, monitor), name="door", daemon=True
@@ -98,9 +102,9 @@ class Door:
 
     def _verdict(self, key: bytes) -> tuple[int, bytes]:
         """A status, and the name under which the connection's requests will come."""
-        was_full, self._is_full = self._is_full, len(self._connections) > ADMITTED * file_limit()
-        if self._is_full:
-            if not was_full:
+        if len(self._connections) > ADMITTED * file_limit():
+            if time.monotonic() > self._quiet_until:
+                self._quiet_until = time.monotonic() + WARNING_SECONDS
                 log.warning("turning new connections away", limit_on_files=file_limit())
             return NO_ROOM, b""
         if not self._guard:
