@@ -61,9 +61,7 @@ class Core:
 
     def run_alone(self, request: Request) -> Job[Reply]:
         """Run a request where this is the only agent."""
-        if request.agent is not None:
-            return Reply(protocol.failure(no_fleet()))
-        return (yield from self.run(request))
+        return self.run(request) if request.agent is None else _refused(no_fleet())
 
     def run(self, request: Request) -> Job[Reply]:
         try:
@@ -97,6 +95,11 @@ class Core:
     def close(self) -> None:
         if self._store:
             self._store.close()
+
+
+def _refused(error: AgentError) -> Job[Reply]:
+    yield from ()
+    return Reply(protocol.failure(error))
 
 
 class Agent(Api):

@@ -12,7 +12,7 @@ SIGNALS = (_signal.SIGINT, _signal.SIGTERM, _signal.SIGALRM)
 
 def finish_unbroken(job: Job[Result]) -> Result:
     """Run a job, with the handlers put off until it pauses. It is then between two rows."""
-    if threading.current_thread() is not threading.main_thread():  # Which alone runs handlers.
+    if threading.get_ident() != threading.main_thread().ident:  # Which alone runs handlers.
         return finish(job)
     handlers: dict[int, Callable[..., Any]] = {}
     caught: dict[int, Any] = {}

@@ -21,6 +21,7 @@ class Operation:
         self.function, self.name = function, function.__name__
         self.fields = {parameter.name for parameter in parameters}
         self.required = {p.name for p in parameters if p.default is p.empty}
+        self.optional = self.fields - self.required
         self.writes = function in operations.WRITES
         self.privileged = function in store_operations.PRIVILEGED
         self.on_graph = function not in store_operations.ALL
@@ -36,7 +37,10 @@ class Operation:
         if not fields.keys() <= self.fields:
             extra = next(key for key in fields if key not in self.fields)
             raise AgentError("bad_request", f"{self.name} has no field {describe(extra)}")
-        return {k: value for k, value in fields.items() if value is not None or k in self.required}
+        for name in self.optional:
+            if fields.get(name, name) is None:
+                del fields[name]
+        return fields
 
 
 OPERATIONS = {
@@ -66,9 +70,9 @@ class Request:
         limits.require(len(frame), limits.MESSAGE_BYTES, "bytes in one request")
         fields = protocol.unpack(frame)
         del fields["v"]
-        op = protocol.name(fields.pop("op", None), "op")
-        operation = OPERATIONS.get(op)
+        operation = OPERATIONS.get(op) if isinstance(op := fields.pop("op", None), str) else None
         if operation is None:
+            op = protocol.name(op, "op")
             hint = suggest(op, OPERATIONS) or f"; choose from {', '.join(OPERATIONS)}"
             raise AgentError("bad_request", f"there is no op {quote(op)}{hint}")
         if (agent := fields.pop("agent", None)) is not None:

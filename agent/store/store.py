@@ -61,9 +61,7 @@ class Store:
             self._release.atexit = False
         self._allowance = REPLAY_SECONDS
         self._checkpoint_bytes = 0  # Of the last one, without its replies.
-        self._on_probation = (
-            False  # While it is set, no write is tried until a checkpoint succeeds.
-        )
+        self._on_probation = False  # Then no write is tried until a checkpoint succeeds.
         if self._contents.outdated or self._contents.traces:
             self._consolidate()
 
@@ -75,13 +73,16 @@ class Store:
     def contents(self) -> Contents:
         """Without any write that failed, in the learner or on its way to the disk."""
         if self._torn or self._writer.failure:
-            self._torn = self._on_probation = True
-            if failure := self._writer.latest.exception():
-                log.error("the state could not be written", cause=repr(failure))
-            self._writer.reset()
-            with reading(self._path):
-                self._adopt(recover(self._database))
+            self._reload()
         return self._contents
+
+    def _reload(self) -> None:
+        self._torn = self._on_probation = True
+        if failure := self._writer.latest.exception():
+            log.error("the state could not be written", cause=repr(failure))
+        self._writer.reset()
+        with reading(self._path):
+            self._adopt(recover(self._database))
 
     @property
     def unchecked(self) -> Contents:
@@ -176,6 +177,8 @@ class Store:
 
     def close(self) -> None:
         try:
+            if self._torn and self._contents.traces:
+                self._reload()
             if not self._torn:
                 self._consolidate()
         finally:
