@@ -108,8 +108,9 @@ def test_others_write_while_a_fleets_agent_is_loaded(serve, pool, folder, monkey
 
 @pytest.mark.parametrize("survey", ["snapshot", "stats"])
 def test_others_write_during_a_survey(serve, pool, monkeypatch, survey):
+    monkeypatch.setattr("agent.store.contents.ITEMS", 7)
     one, other = serve(Core().run)
-    list(one.call_each({"op": "define", "concept": f"d{n}"} for n in range(2500)))
+    list(one.call_each({"op": "define", "concept": f"d{n}"} for n in range(300)))
     stats, reached, written = Concept.stats, threading.Event(), threading.Event()
 
     def slow(self):
@@ -121,9 +122,10 @@ def test_others_write_during_a_survey(serve, pool, monkeypatch, survey):
     surveying = pool.submit(getattr(one, survey))
     assert reached.wait(30)
     other.define("later")
+    assert not surveying.done()
     written.set()
     found = surveying.result()
-    assert len(found.get("nodes") or found["concepts"]) == 2500
+    assert len(found.get("nodes") or found["concepts"]) == 300
 
 
 def test_unread_replies_are_bounded_in_bytes(folder, monkeypatch):

@@ -123,4 +123,5 @@ def run(folder, kills, chance):
                 left -= 1
             else:
                 duration = seconds
+        print(dict(outcomes), flush=True)
     return dict(outcomes)
