@@ -36,7 +36,7 @@ class Encoder(Schema):
         """The leading rows that are good and, if `learning`, bring nothing new; their instants."""
         if not self.sparse:
             encoded = self._encode(table.between(start, stop), learning, {})
-            if encoded[0].size or start == stop:
+            if len(encoded[0].values) or start == stop:
                 return encoded
             first = Table(1, [table.row(start)])
             if self._flat_rows(first, 0, 1) == first.records:
@@ -92,14 +92,17 @@ class Encoder(Schema):
 
     def _codes(self, name: Any, cells: list[Any], learning: bool) -> list[Any]:
         """The leading cells that are good, as numbers. Each distinct one is looked at once."""
-        known, types = self.inputs.get(name), set(map(type, cells))
+        if (known := self.inputs.get(name)) and known.levels:
+            try:
+                return list(map(known.levels.__getitem__, cells))
+            except (KeyError, TypeError):  # Not all of them have a column.
+                pass
+        types = set(map(type, cells))
         if types <= NUMERIC and (known is None or known.type in ("number", "boolean")):
             return cells
         if not types <= PLAIN:
             cells = list(takewhile(lambda cell: type(cell) in PLAIN, cells))
         codes: dict[Any, Any] = dict.fromkeys(cells)
-        if known and codes.keys() <= known.levels.keys():
-            return list(map(known.levels.get, cells))
         growing = known if learning and known and known.can_grow else None
         for value in codes:
             try:

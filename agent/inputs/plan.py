@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from agent.inputs import times
-from agent.kernels import kernel
+from agent.kernels import kernel, settled
 from agent.wire import limits
 
 # What a cell may hold, unless it is missing: a number, 0 or 1, or nothing at all.
@@ -24,6 +24,7 @@ class Plan(NamedTuple):
         return _spread(self.allowed, self.moves, block, values)
 
 
+@settled
 @kernel
 def _spread(allowed: np.ndarray, moves: np.ndarray, block: np.ndarray, values: np.ndarray) -> int:
     for row in range(len(block)):

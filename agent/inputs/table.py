@@ -92,6 +92,8 @@ class Table:
 
 def _transposed(rows: list[Any]) -> Block:
     """Inputs that hold more than numbers are missing in the matrix, and get lists."""
+    if len(rows) == 1 and type(x := rows[0]) is dict and NUMERIC.issuperset(map(type, x.values())):
+        return Block(1, tuple(x), np.array([[*x.values()]], np.float64), {})
     if set(map(type, rows)) != {dict} or "data" in (keys := list(chain.from_iterable(rows))):
         raw, rows = rows, []
         with contextlib.suppress(AgentError):
@@ -109,6 +111,8 @@ def _transposed(rows: list[Any]) -> Block:
         odd = compress(cycle(range(width)), map(not_, map(NUMERIC.__contains__, map(type, cells))))
         for place in set(odd):
             lists[names[place]], cells[place::width] = cells[place::width], [None] * len(rows)
+        if len(lists) == width:
+            return Block(len(rows), (), None, lists)
     return Block(len(rows), names, np.array(cells, np.float64).reshape(len(rows), width), lists)
 
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from agent.inputs.values import SHORT
-from agent.kernels import kernel, part
+from agent.kernels import kernel, part, settled
 
 _STEM = 4
 _ITEM_SPACES = 3  # For each comma, as in "science fiction, film noir".
@@ -49,10 +49,11 @@ def tokens(
     points = np.frombuffer("".join(texts).encode("utf-32-le"), "<u4")
     found = np.empty(3 * len(points), np.uint32)
     seen = np.zeros(4 << max(lengths, default=0).bit_length(), np.int64)
-    _tokenise(points, np.array(lengths, np.int64), np.array(seeds), seen, found, offsets)
+    _tokenise(points, np.array(lengths, np.int64), np.array(seeds, np.int64), seen, found, offsets)
     return found[: offsets[-1]], offsets
 
 
+@settled
 @kernel
 def _tokenise(
     points: np.ndarray,
@@ -67,12 +68,13 @@ def _tokenise(
     for index, length in enumerate(lengths):
         verbatim, seed = divmod(seeds[index % len(seeds)], 1 << 32)
         rest = points[start : start + length]
-        listing, printed = _is_listing(rest), length > 1 and rest[0] in _OPENING
+        listing, printed = _is_listing(rest) and not verbatim, length > 1 and rest[0] in _OPENING
         while len(rest):
-            item, rest = (rest, rest[:0]) if verbatim else _first_item(rest, listing, printed)
+            item, rest = _first_item(rest, printed) if listing else (rest, rest[:0])
             whole, plain = _hash(seed, 0), len(item) <= SHORT
+            exact = verbatim or not plain
             for point in item:
-                letter = point if verbatim or _fold(point) <= _SPACE else _fold(point)
+                letter = point if exact or _fold(point) <= _SPACE else _fold(point)
                 whole, plain = _hash(whole, letter), plain and 32 < point < 128
             if len(item) and _is_new(seen, index + 1, whole):
                 found[count] = whole
@@ -92,20 +94,25 @@ def _tokenise(
 
 @part
 def _is_listing(text: np.ndarray) -> bool:
-    """Whether commas and semicolons separate items. Prose has more spaces for each of them."""
-    balance = 0
-    for point in text:
-        balance += _ITEM_SPACES * (point in (_COMMA, _SEMICOLON)) - (point == _BLANK)
-    return balance >= 0
+    """Whether a text is one item or more. Prose has no bars, and more spaces for each comma."""
+    separators = blanks = bars = np.int32(0)
+    for place in range(len(text)):
+        separators += np.int32(_is_separator(text[place]))
+        blanks += np.int32(text[place] == _BLANK)
+        bars += np.int32(text[place] == _BAR)
+    return bool(bars > 0 or blanks <= _ITEM_SPACES * max(int(separators), 1))
 
 
 @part
-def _first_item(text: np.ndarray, listing: bool, printed: bool) -> tuple[np.ndarray, np.ndarray]:
-    """The text up to its first separator, trimmed, and the rest. A bar always separates."""
+def _is_separator(point: int) -> bool:
+    return (point == _BAR) | (point == _COMMA) | (point == _SEMICOLON)
+
+
+@part
+def _first_item(text: np.ndarray, printed: bool) -> tuple[np.ndarray, np.ndarray]:
+    """The text up to its first separator, trimmed, and the rest."""
     start = end = 0
-    while end < len(text) and text[end] != _BAR:
-        if listing and text[end] in (_COMMA, _SEMICOLON):
-            break
+    while end < len(text) and not _is_separator(text[end]):
         end += 1
     rest = text[end + 1 :]
     while start < end and _is_padding(text[start], printed):
