@@ -159,6 +159,7 @@ def test_nested_values_that_cannot_be_read_are_refused():
         deep = {"in": deep}
     for x, code in [
         ({"b.c": 1.0, "b": {"c": 2.0}}, "bad_request"),
+        ({"b.c": 1.0, "b": {"c": {"d": 2.0}}}, "type_mismatch"),
         ({"b": {1.5: 1.0}}, "bad_request"),
         ({"b": [1.0, np.inf]}, "bad_request"),
         ({"a": [1.0]}, "type_mismatch"),
@@ -169,6 +170,8 @@ def test_nested_values_that_cannot_be_read_are_refused():
     ]:
         assert refusal(agent.learn, "c", x, 1.0).code == code
     assert agent.stats("c")["inputs"] == {"a": "number"}
+    agent.learn_many("c", [{"v": [None, 1]}, {"v": [2]}], [1.0, 1.0])
+    assert list(agent.stats("c")["inputs"]) == ["a", "v.1", "v.0", "v"]
 
 
 def test_every_reading_is_the_same_in_a_batch_and_in_any_order_of_names(random):

@@ -1,6 +1,7 @@
 """One concept's inputs: their types, the columns that stand for them, and what they refuse."""
 
 import math
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -60,9 +61,9 @@ class Schema:
         self.verbatim: set[str] = set()  # Inputs whose strings are read as format 1 learned them.
         self._levels = 0
 
-    def flat(self, x: dict[Any, Any]) -> dict[Any, Any]:
-        """The row with one plain value for each name."""
-        x = nesting.flattened(x, self.inputs)
+    def flat(self, x: dict[Any, Any], new: Collection[str] = ()) -> dict[Any, Any]:
+        """The row with one plain value for each name, as if the `new` names were known too."""
+        x = nesting.flattened(x, {*self.inputs, *new} if new else self.inputs)
         for name, value in x.items():
             known = self.inputs.get(name)
             if known and known.number is not None and type(value) in (int, float):
@@ -105,18 +106,29 @@ class Schema:
         return None
 
     def check(self, x: dict[Any, Any], learning: bool) -> None:
-        """Raise the error that a row deserves, if any."""
-        x = self.flat(x)
-        for name, value in x.items():
-            self.code(name, self.inputs.get(protocol.name(name, "an input's name")), value)
-        if learning:
-            new = self._new_names(x, self.sparse or self._is_sparse(x))
+        """Raise the error that a row deserves, if any.
+
+        How a list is read depends on the known names, so the row's own must not spoil it.
+        """
+        new: set[str] = set()
+        while True:
+            flat = self.flat(x, new)
+            for name, value in flat.items():
+                self.code(name, self.inputs.get(protocol.name(name, "an input's name")), value)
+            found = self._new_names(flat, self.sparse or self._is_sparse(flat)) if learning else {}
+            if new.issuperset(found):
+                return
+            new.update(found)
             limits.require(len(self.inputs) + len(new), limits.INPUTS, "inputs to one concept")
 
     def admit(self, x: dict[str, Any]) -> None:
         """Register the new names and categories of a checked row, whatever their order."""
-        x = self.flat(x)
-        self.sparse = self.sparse or self._is_sparse(x)
+        self.sparse = self.sparse or self._is_sparse(self.flat(x))
+        count = -1
+        while count < (count := len(self.inputs)):
+            self._register(self.flat(x))
+
+    def _register(self, x: dict[str, Any]) -> None:
         new = self._new_names(x, self.sparse)
         for name in sorted(x, key=lambda name: (len(name), name)):  # x2 comes before x10.
             if kind := new.get(name):
