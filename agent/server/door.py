@@ -4,6 +4,7 @@ ZeroMQ accepts every connection, and aborts the process if no file is left for o
 """
 
 import contextlib
+import os
 import resource
 import threading
 import time
@@ -89,7 +90,7 @@ class Door:
         elif event == zmq.EVENT_DISCONNECTED:
             self._connections.discard(value)
         elif endpoint.startswith(b"ipc://"):
-            self._path = Path(endpoint.removeprefix(b"ipc://").decode())
+            self._path = Path(os.fsdecode(endpoint.removeprefix(b"ipc://")))
         goes_on = event != zmq.EVENT_MONITOR_STOPPED
         self._shut(goes_on and len(self._connections) > SHUT * file_limit())
         return goes_on

@@ -76,9 +76,9 @@ class Server:
                     break
                 self._take(*received)
             if self._can_advance:
-                self._advance()
+                self._awaited = self._advance(*next(iter(self._queues.items())))
             if ready := self._ready_aside():
-                self._advance_aside(ready)
+                self._advance(ready, self._aside.pop(ready)[1])
             self._release()
             self._mailbox.flush()
             self._tidy()
@@ -124,7 +124,7 @@ class Server:
             pause = next(job)
             self._enqueue(Queued(envelope, len(frame), job))
             if isinstance(pause, Errand):
-                self._set_aside(peer, pause, self._queues.pop(peer))
+                self._set_aside(peer, pause)
         except StopIteration as end:
             self._mailbox.send(envelope, end.value.body)
 
@@ -147,43 +147,27 @@ class Server:
         self._unanswered[peer] += 1
         self._count, self._bytes = self._count + 1, self._bytes + queued.size
 
-    def _advance(self) -> None:
-        """Run one slice of the job whose turn it is."""
-        peer, queue = next(iter(self._queues.items()))
-        self._awaited = None
+    def _advance(self, peer: bytes, queue: deque[Queued]) -> Future[Any] | None:
+        """Run one slice of a connection's first job. Give what it awaits in its turn."""
+        self._queues[peer] = queue  # One that was aside is now last.
         try:
             pause = next(queue[0].job)
         except StopIteration as end:
-            self._answer(peer, self._queues.pop(peer), end.value)
-            return
+            self._held.append((queue.popleft(), end.value))
+            self._watch(end.value.commit)
+            self._queues.move_to_end(peer)
+            if not queue:
+                del self._queues[peer]
+            return None
         if isinstance(pause, Errand):
-            self._set_aside(peer, pause, self._queues.pop(peer))
-        else:
-            self._awaited = pause
-            self._watch(pause)
+            self._set_aside(peer, pause)
+            return None
+        self._watch(pause)
+        return pause
 
-    def _advance_aside(self, peer: bytes) -> None:
-        _, queue = self._aside.pop(peer)
-        try:
-            pause = next(queue[0].job)
-        except StopIteration as end:
-            self._answer(peer, queue, end.value)
-            return
-        if isinstance(pause, Errand):
-            self._set_aside(peer, pause, queue)
-        else:
-            self._queues[peer] = queue
-
-    def _set_aside(self, peer: bytes, errand: Errand, queue: deque[Queued]) -> None:
-        self._aside[peer] = errand, queue
+    def _set_aside(self, peer: bytes, errand: Errand) -> None:
+        self._aside[peer] = errand, self._queues.pop(peer)
         self._watch(errand)
-
-    def _answer(self, peer: bytes, queue: deque[Queued], reply: Reply) -> None:
-        """Hold the reply to a connection's first request. Its others go to the back of the line."""
-        self._held.append((queue.popleft(), reply))
-        self._watch(reply.commit)
-        if queue:
-            self._queues[peer] = queue
 
     def _release(self) -> None:
         while self._held:
