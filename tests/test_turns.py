@@ -194,8 +194,16 @@ def test_a_fork_waits_for_another_threads_write(pool, monkeypatch):
     assert in_a_fork(lambda: agent.stats("c")["examples"] == 1)
 
 
+@pytest.fixture
+def ctrl_c():
+    """A shell's background job ignores it."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
 @pytest.mark.parametrize("durable", [False, True])
-def test_ctrl_c_stops_a_batch_between_two_rows(tmp_path, monkeypatch, durable):
+def test_ctrl_c_stops_a_batch_between_two_rows(tmp_path, monkeypatch, ctrl_c, durable):
     X, y = [{f"a{n}": 1.0} for n in range(60)], [f"class {n}" for n in range(60)]
     agent, straight, admit = Agent(tmp_path if durable else None), Agent(), Encoder.admit
 
