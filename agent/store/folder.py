@@ -27,8 +27,8 @@ class Tally:
     """
 
     def __init__(self, folder: Path, writes: int) -> None:
-        paths = [(folder / FILE).absolute(), log_of(folder / FILE).absolute()]
-        self._files = {os.fspath(path): path.stat() for path in paths}
+        self._file = (folder / FILE).absolute()
+        self._log, self._identity = log_of(self._file), self._file.stat()
         self._descriptor = os.open(folder / TALLY, _WRITABLE, 0o600)
         self._text = os.pread(self._descriptor, _DIGITS, 0)
         self.note(writes)
@@ -40,9 +40,9 @@ class Tally:
 
     def check_in_place(self) -> None:
         with contextlib.suppress(FileNotFoundError, NotADirectoryError):
-            found = map(os.stat, self._files)
-            same = all(map(os.path.samestat, found, self._files.values()))
-            if same and os.pread(self._descriptor, _DIGITS, 0) == self._text:
+            same = os.path.samestat(self._file.stat(), self._identity)
+            logged = os.access(self._log, os.F_OK)  # A `stat` would slow its next sync.
+            if same and logged and os.pread(self._descriptor, _DIGITS, 0) == self._text:
                 return
         raise Moved("its folder was removed or replaced")
 
