@@ -26,10 +26,13 @@ class Arrivals:
         self._uneven: set[int] = set()  # The sorts whose delays differ.
         self._early: list[tuple[Waiting, float]] = []  # A heap of rows, and their targets.
         self._turn = 0  # No row with a lower number is waited for.
-        self._bytes = 0
+        self._bytes, self._alone = 0, False
 
-    def note(self, sort: int, delay: int) -> bool:
-        """Count a label. Say whether it must go through `line_up`."""
+    def note(self, sort: int, delay: int, alone: bool) -> bool:
+        """Count a label. Say whether it must go through `line_up`.
+
+        A class that is still `alone` has nothing to teach yet, and may well be the quick one.
+        """
         while len(self._delays) < sort + 2:
             self._delays.append([0.0, 0.0, 0.0])
         for moments in self._delays[0], self._delays[1 + sort]:
@@ -38,7 +41,8 @@ class Arrivals:
             moments[:] = count, moments[1] + gap / count, variance
         (_, usual, variance), (count, mean, _) = self._delays[0], moments
         chance = DEVIATIONS * math.sqrt(variance / count)
-        if count >= FEWEST and abs(mean - usual) > max(chance, SHARE * usual):
+        self._alone = alone
+        if alone or (count >= FEWEST and abs(mean - usual) > max(chance, SHARE * usual)):
             self._uneven.add(sort)
         else:
             self._uneven.discard(sort)
@@ -51,8 +55,8 @@ class Arrivals:
         heapq.heappush(self._early, (row, target))
         self._bytes += row.size
         waits = (mean + PATIENCE * math.sqrt(variance) for _, mean, variance in self._delays[1:])
-        self._turn = max(self._turn, pending.count - (int(max(waits)) + 2 if self._uneven else 0))
-        self._turn = max(self._turn, pending.count - limits.PENDING)
+        patience = math.inf if self._alone else max(waits) + 2 if self._uneven else 0
+        self._turn = max(self._turn, pending.count - int(min(patience, limits.PENDING)))
         while self._turn < pending.count and self._turn not in pending.numbers:
             self._turn += 1
         for _ in range(min(AT_ONCE, len(self._early))):

@@ -128,7 +128,8 @@ class Concept:
         self.pending.close(id, labelled=True)
         outputs, target = np.frombuffer(waiting.outputs)[None].copy(), targets.item()
         sort = int(target) if self.target.classes else int(target > self.metrics("constant"))
-        if self._arrivals.note(sort, self.pending.count - 1 - waiting.number):
+        delay, alone = self.pending.count - 1 - waiting.number, len(self.target.classes) == 1
+        if self.examples and self._arrivals.note(sort, delay, alone):
             for early in self._arrivals.line_up(waiting, target, self.pending):
                 self._teach_late(*early)
             rows = self._recalled(waiting)[0]

@@ -81,12 +81,11 @@ class Arbiter:
     def _distribute(
         self, rows: Rows, estimates: np.ndarray, trusted: np.ndarray, late: bool = False
     ) -> np.ndarray:
-        """An exact rule's formula holds even where it gives a sign that no label has had."""
         if self._spread is None:
             return estimates
         outputs, progress = np.empty((len(estimates), quantiles.WIDTH)), self.rule.progress
-        bounded = not (progress.answering and progress.precise)
-        given = rows.values, rows.steady, estimates, trusted, bounded, late
+        exact = progress.answering and progress.precise
+        given = rows.values, rows.steady, estimates, trusted, exact, late
         distribution.distribute(self._spread, *given, self._issued, outputs)
         return outputs
 

@@ -95,14 +95,16 @@ class Boosted(Expert):
 
 
 @part
-def interpret(score: np.ndarray, classes: bool, note: Any, estimate: np.ndarray) -> None:
+def interpret(
+    score: np.ndarray, classes: bool, note: Any, discounts: np.ndarray, estimate: np.ndarray
+) -> None:
     """The trees' sums as estimates of the goals."""
     if not classes:
         estimate[0] = as_goal(score[0], note)
         return
     total = 0.0
     for output in range(len(score)):
-        estimate[output] = sigmoid(f32(score[output]))
+        estimate[output] = sigmoid(f32(score[output])) * discounts[output]
         total += estimate[output]
     normalise(estimate, total)
 

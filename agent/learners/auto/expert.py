@@ -10,13 +10,11 @@ from agent import state
 from agent.inputs.rows import Rows
 from agent.learners.auto.inputs import Inputs
 from agent.learners.auto.memory import Memory
-from agent.learners.auto.mixer import Mixer
+from agent.learners.auto.mixer import FAR_PRIOR, LINEAR, NEAR_PRIOR, ROUGH, Mixer
 from agent.learners.auto.workspace import Workspace
 from agent.learners.contract import Context, Edge, Node
 
-# What a mixer adds to probabilities before it takes their logarithm: little to those that were
-# fitted by log loss, and more to others. An estimate with no floor is a logarithm already.
-FITTED, ROUGH, LOGARITHM = 0.003, 0.02, 0.0
+AVERAGE = 1024  # Rows over which steady experts average their weights.
 SHOWN = 24  # Of many inputs, a bank shows only its strongest.
 
 
@@ -27,6 +25,7 @@ class Estimate(NamedTuple):
     classes: float | None = 0.0
     far: float | None = None  # None if it leans on the last few labels.
     floor: float = ROUGH
+    frugal: bool = False  # Whether a few rows of a rare class are enough for it.
 
 
 class Cue(NamedTuple):
@@ -59,6 +58,28 @@ class Ensemble:
     @property
     def classes(self) -> bool:
         return self.context.kind == "class"
+
+    def seat(self, trust: float = 1.0) -> np.ndarray:
+        """Give each estimate its seats in the mixers, and return the floors by slot.
+
+        A new seat's weight and its doubt are scaled by `trust`, unless the estimate is frugal.
+        """
+        floors, near, far = np.zeros(len(self.estimates), np.float32), {}, {}
+        for expert in self.experts.values():
+            for slot, own in zip(expert.slots, expert.estimates.values(), strict=True):
+                floors[slot], scale = own.floor, 1.0 if own.frugal else trust
+                if (first := own.classes if self.classes else own.number) is not None:
+                    near[slot] = scale * first, scale**2 * NEAR_PRIOR
+                    if self.classes and own.floor:
+                        near[LINEAR + slot] = 0.0, trust**2 * NEAR_PRIOR
+                if own.far is not None:
+                    far[slot] = scale * own.far, scale**2 * FAR_PRIOR
+        self.near, self.far = self.near.seating(near), self.far.seating(far)
+        return floors
+
+    def averaging(self, stretch: int) -> float:
+        """The share of the way that a steady expert's average moves toward its weights."""
+        return min(stretch / min((self.count - self.drifted_at) / 4, AVERAGE), 1.0)
 
     def emit(self, type: str, **details: Any) -> None:
         self.context.emit(type, self.count + self.unseen, **details)

@@ -10,12 +10,13 @@ import numpy as np
 from agent.kernels import kernel, scalars, settled
 from agent.learners.auto.mixer import CENTRE
 
+JUMP = 3  # Wild labels in a row, before the last of them is followed.
 FADE = 0.9  # Of the summed errors, which so cover about ten rows.
 DOUBTED, IGNORED = 1.25, 2.0  # The blend, if its errors are so many times the last label's.
 
 
 def new_level() -> np.ndarray:
-    return scalars(last=math.nan, own_errors=0.0, last_errors=0.0)
+    return scalars(last=math.nan, own_errors=0.0, last_errors=0.0, wild=0)
 
 
 UNKNOWN = new_level().item()
@@ -23,13 +24,19 @@ UNKNOWN = new_level().item()
 
 @settled
 @kernel
-def hold(levels: np.ndarray, steady: np.ndarray, targets: np.ndarray, outputs: np.ndarray) -> None:
+def hold(
+    levels: np.ndarray,
+    steady: np.ndarray,
+    targets: np.ndarray,
+    trusted: np.ndarray,
+    outputs: np.ndarray,
+) -> None:
     """Move the answers for next rows toward the last label. Then learn any targets."""
     level = levels[0]
     for row in range(len(outputs)):
         blend, known = outputs[row, CENTRE], level.last == level.last and not steady[row]
         ratio = level.own_errors / (level.last_errors + 1e-300)
-        if known and ratio > DOUBTED:
+        if known and ratio > DOUBTED and not 0 < level.wild < JUMP:
             outputs[row, CENTRE] += min((ratio - DOUBTED) / (IGNORED - DOUBTED), 1) * (
                 level.last - blend
             )
@@ -37,4 +44,4 @@ def hold(levels: np.ndarray, steady: np.ndarray, targets: np.ndarray, outputs: n
             if known:
                 level.own_errors = FADE * level.own_errors + abs(targets[row] - blend)
                 level.last_errors = FADE * level.last_errors + abs(targets[row] - level.last)
-            level.last = targets[row]
+            level.last, level.wild = targets[row], (level.wild + 1) * np.isnan(trusted[row])

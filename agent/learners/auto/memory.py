@@ -17,6 +17,7 @@ ACCEPTED = 0.75  # The least share of new rows that enter a full sample.
 SPARE = 64  # Past so many columns, room is made for so many at a time, so as to copy seldom.
 # The far mixer learns from the first rows, then from a sample, and past MANY from half of that.
 ALL_JUDGED, JUDGED_SHARE, MANY = 512, 1 / 8, 1 << 14
+RARE, TALLIED = 0.2, 20_000  # A class has less than this much of an equal share, over so many rows.
 
 
 class Store(NamedTuple):
@@ -35,11 +36,21 @@ class Store(NamedTuple):
 class Memory(NamedTuple):
     recent: Store  # A ring.
     sample: Store  # Recent rows are more likely in it. Read it only between stretches.
+    tallies: np.ndarray  # A fading count of each class's rows.
+    commonness: np.ndarray  # As of `refresh`: 1, or as much less as the class is rare.
+    discounts: np.ndarray  # Likewise: what undoes the sparing of its rows in the sample.
     totals: np.ndarray
 
     @classmethod
     def new(cls) -> "Memory":
-        return cls(Store.new(), Store.new(), scalars(count=0, sampled=0))
+        return cls(
+            Store.new(),
+            Store.new(),
+            np.zeros(0),
+            np.zeros(0, f32),
+            np.zeros(0, f32),
+            scalars(count=0, sampled=0),
+        )
 
     @property
     def slots(self) -> int:
@@ -53,10 +64,31 @@ class Memory(NamedTuple):
     def sampled(self) -> int:
         return self.totals.item()[1]
 
-    def resized(self, columns: int, slots: int) -> "Memory":
+    @property
+    def rarity(self) -> float:
+        """The commonness of the second commonest class."""
+        return float(np.sort(self.commonness)[-2]) if len(self.commonness) > 1 else 1.0
+
+    def resized(self, columns: int, classes: int, slots: int) -> "Memory":
         self.totals["sampled"] = min(self.sampled, slots)
         stores = self.recent.resized(columns, SLOTS), self.sample.resized(columns, slots)
-        return Memory(*stores, self.totals)
+        return Memory(
+            *stores,
+            grown(self.tallies, classes),
+            grown(self.commonness, classes, fill=1),
+            grown(self.discounts, classes, fill=1),
+            self.totals,
+        )
+
+    def refresh(self, stretch: int) -> None:
+        if classes := len(self.tallies):
+            self.tallies[:] *= 1 - stretch / TALLIED
+            shares = (self.tallies + 1) / (self.tallies.sum() + classes)
+            self.commonness[:] = np.minimum(shares * classes / RARE, 1)
+            kept = np.bincount(self.sample.targets[: self.sampled].astype(int), minlength=classes)
+            self.discounts[:] = np.clip(
+                shares * (self.sampled + 1) / (kept + 1), self.commonness, 1
+            )
 
     def slots_after(self, stretch: int, wanted: int) -> int:
         """The sample about doubles when it is full, while an expert wants more rows."""
@@ -76,17 +108,30 @@ def remember(memory: Memory, work: Workspace) -> bool:
             continue
         _put(memory.recent, total.count % SLOTS, work.cells[row], note.target)
         share = JUDGED_SHARE if total.count < MANY else JUDGED_SHARE / 2
-        if total.count < ALL_JUDGED or chance(total.count, 7) < share:
-            note.judged, judging = 1.0, True
+        share = odds = 1.0 if total.count < ALL_JUDGED else share
+        if work.classes:  # A rare class's rows are judged more often, and each counts for less.
+            odds = min(share / memory.commonness[int(note.target)], 1.0)
+            memory.tallies[int(note.target)] += 1
+        if chance(total.count, 7) < odds:
+            note.judged, judging = share / odds, True
             abstain(work.aged[row])
         total.count += 1
         place = total.sampled
         if place == slots:  # Reservoir sampling, with a floor under the chance to enter.
             place = int(chance(total.count, 0) * min(total.count, slots / ACCEPTED))
+            while work.classes and place < slots and _is_spared(memory, place, total.count):
+                place += 1
         if place < slots:
             note.place, total.sampled = place, max(total.sampled, place + 1)
             _put(memory.sample, place, work.cells[row], note.target)
     return judging
+
+
+@part
+def _is_spared(memory: Memory, place: int, count: int) -> bool:
+    """A rare class's rows stay in the sample as much longer as it is rare."""
+    commonness = memory.commonness[int(memory.sample.targets[place])]
+    return commonness < 1 and chance(count, 8 + place) > commonness
 
 
 @part

@@ -15,9 +15,14 @@ from agent.learners.parts import kalman
 from agent.learners.parts.kalman import PAD, Filter
 from agent.learners.parts.vectors import add, clip, copy, dot, f32, fill, local, softmax
 
-FIRST_DRIFT = 1e-6
+# What is added to probabilities before their logarithm is taken: little to those fitted by log
+# loss, and less for a rare class; more to others. An estimate with no floor is a logarithm.
+FITTED, ROUGH, LOGARITHM = 0.001, 1 / 64, 0.0
+LINEAR, SLOPE = 1 << 20, 1.6  # A probability votes twice: by its logarithm, and under this key.
+FIRST_DRIFT = 4e-6
 NEAR_PRIOR, FAR_PRIOR = 0.12, 0.05  # The variance of an expert's first weight.
 NEAR_DRIFT, FAR_DRIFT, LATE_DRIFT = 1e-3, 1e-6, 1e-7  # The most process noise of a weight.
+CLASS_DRIFT = 2e-4  # The same, of the near mixer for classes.
 # Far from their labels, neighbouring rows err alike, so each tells less: its noise counts this
 # many more times.
 FAR_DOUBT, LATE_DOUBT = 3.0, 5.0
@@ -37,11 +42,11 @@ class Mixer(NamedTuple):
     def new(cls) -> "Mixer":
         return cls(Filter.new(), scalars(count=0, size=1.0))
 
-    def seating(self, firsts: dict[int, float], far: bool) -> "Mixer":
-        """The mixer of these slots. Those that are new to it start with the given weights."""
-        priors = dict.fromkeys(firsts, FAR_PRIOR if far else NEAR_PRIOR)
+    def seating(self, seats: dict[int, tuple[float, float]]) -> "Mixer":
+        """The mixer of these slots. A new one starts with the given weight and variance."""
+        priors = {slot: variance for slot, (_, variance) in seats.items()}
         filter, known = self.filter.reading(priors, 1, FIRST_DRIFT), self.filter.keys.tolist()
-        for place, (slot, weight) in enumerate(firsts.items()):
+        for place, (slot, (weight, _)) in enumerate(seats.items()):
             if slot not in known:
                 filter.weights[0, place] = weight
         return Mixer(filter, self.totals)
@@ -54,7 +59,13 @@ class Mixer(NamedTuple):
 @settled
 @kernel
 def mix(
-    mixer: Mixer, floors: np.ndarray, base: int, far: bool, work: Workspace, outputs: np.ndarray
+    mixer: Mixer,
+    floors: np.ndarray,
+    commonness: np.ndarray,
+    base: int,
+    far: bool,
+    work: Workspace,
+    outputs: np.ndarray,
 ) -> None:
     """Answer the rows of one horizon. The near mixer learns from each row, and the far one from
     what old copies of the experts make of the judged rows.
@@ -64,7 +75,11 @@ def mix(
     z, gain, error = local(size, f32), local(size, f32), local(1, f32)
     votes, blend = local(size * width, f32), local(width, f32)
     doubt = 1 + max(FAR_DOUBT * far, LATE_DOUBT * work.late)
-    drift = LATE_DRIFT if work.late else FAR_DRIFT if far else NEAR_DRIFT
+    drift = FAR_DRIFT if far else CLASS_DRIFT if work.classes else NEAR_DRIFT
+    drift = LATE_DRIFT if work.late else drift
+    first = second = 0.0 if work.classes else 1.0
+    for share in commonness:
+        first, second = max(first, share), max(second, min(first, share))
     for turn in range(len(work.notes) * (1 + far)):  # The far mixer takes two turns at a row.
         row, aged = turn >> far, far and turn & 1 == 1
         note = work.notes[row]
@@ -74,12 +89,13 @@ def mix(
             continue
         estimates, noise = work.aged[row] if aged else work.estimates[row], 0.0
         if work.classes:
-            _vote(filter, floors, estimates, votes, blend)
+            _vote(filter, floors, commonness, estimates, votes, blend)
             if answering:
                 copy(outputs[row], blend)
-            if not learning or blend[int(note.target)] > SURE:
+            if not learning or blend[int(note.target)] >= 1 - (1 - SURE) * second:
                 continue
-            share = max(_contrast(votes, blend, int(note.target), z), LEAST_SHARE)
+            share = _contrast(votes, blend, int(note.target), z)
+            share = max(share, LEAST_SHARE * commonness[int(note.target)])
             error[0], noise = 1 / share, 1 / (share * (1 - share))
         else:
             estimate, dissent = _stack(mixer, estimates[:, 0], base, z)
@@ -94,11 +110,11 @@ def mix(
             _measure(total, work.goals[row, 0] - estimate)
         projected = kalman.project(filter, z, gain, 1.0)
         if work.classes:
-            variance = projected + doubt * noise
+            variance = projected + doubt * noise / (note.judged if aged else 1.0)
         else:
             variance = kalman.innovation(filter, error[0] ** 2, projected, REACH)
             variance += (doubt - 1) * filter.levels[0].noise
-        kalman.correct(filter, z, gain, error, variance, drift)
+        kalman.correct(filter, z, gain, error, variance, drift * second**2)
 
 
 @part
@@ -125,17 +141,27 @@ def _measure(total: Any, error: float) -> None:
 
 @part
 def _vote(
-    filter: Filter, floors: np.ndarray, estimates: np.ndarray, votes: np.ndarray, blend: np.ndarray
+    filter: Filter,
+    floors: np.ndarray,
+    commonness: np.ndarray,
+    estimates: np.ndarray,
+    votes: np.ndarray,
+    blend: np.ndarray,
 ) -> None:
     """The blend for classes. `votes` gets each expert's log probabilities, one after another."""
     fill(blend, 0)
     for place, slot in enumerate(filter.keys):
         own = votes[place * len(blend) : (place + 1) * len(blend)]
-        if slot == PAD or np.isnan(estimates[slot, 0]):
+        if slot == PAD or np.isnan(estimates[slot % LINEAR, 0]):
             fill(own, 0)
             continue
-        for output, estimate in enumerate(estimates[slot]):
-            share = f32(min(max(estimate, 0), 1)) + floors[slot]
+        for output, estimate in enumerate(estimates[slot % LINEAR]):
+            if slot >= LINEAR:
+                own[output] = SLOPE * min(max(estimate, -1), 2)
+                continue
+            share = f32(min(max(estimate, 0), 1)) + floors[slot] * (
+                commonness[output] if floors[slot] < ROUGH else 1
+            )
             own[output] = math.log(share) if floors[slot] else estimate
         add(blend, filter.weights[0, place], own)
     softmax(blend)

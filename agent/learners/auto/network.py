@@ -9,16 +9,19 @@ from agent.inputs.rows import Rows
 from agent.learners.auto import fallback, inputs, memo, memory, mixer, renaming
 from agent.learners.auto.expert import Ensemble, Expert
 from agent.learners.auto.experts import EXPERTS
+from agent.learners.auto.mixer import Mixer
 from agent.learners.auto.workspace import STRETCH, Workspace
 from agent.learners.contract import Context, Edge, Node
 from agent.learners.parts import kalman
-from agent.learners.parts.vectors import f32
 from agent.state import State
 
 STRETCHES = 16  # For each doubling of the rows, until they are of full length.
 FIRST_REVIEW, REVIEW = 32, 1024
 OLDEST = 4096  # The experts' old copies get a quarter of the rows old, and at most this.
 DOUBT = 0.02  # The variance that a sudden change adds to the weights of the mixers and the line.
+# Where all classes but one are very rare, the mixers have learned little by the first full review,
+# and will have few rows to learn from. They start anew, wary of experts that need many.
+VERY_RARE, CAUTION = 0.2, 0.5
 SHARED = "inputs", "memory", "near", "far"  # The ensemble's arrays,
 COUNTS = "count", "drifted_at", "aged_at", "work"  # and its numbers.
 NAMES = "estimates", "cues", "experts"
@@ -34,12 +37,9 @@ class Network:
         self._renaming, self._level, self._due = renaming.Renaming.new(), fallback.new_level(), 1
         table = {name: kind for name, kind in EXPERTS.items() if context.kind in kind.kinds}
         for field in ("estimates", "cues"):
-            names = (name for kind in table.values() for name in getattr(kind, field))
-            setattr(
-                ensemble,
-                field,
-                list(dict.fromkeys([*(saved[state.LAYOUT][field] if saved else ()), *names])),
-            )
+            known = saved[state.LAYOUT][field] if saved else []
+            names = [name for kind in table.values() for name in getattr(kind, field)]
+            setattr(ensemble, field, list(dict.fromkeys(known + names)))
         for name, kind in table.items():
             if name not in without:
                 ensemble.experts[name] = kind(ensemble)
@@ -48,31 +48,15 @@ class Network:
         self._experts = experts = list(ensemble.experts.values())
         self._previewing = [each for each in experts if type(each).preview is not Expert.preview]
         self._steady = [each for each in experts if each.steady]
-        self._net, self._near_base, self._far_base = map(
-            ensemble.slot, ("net", "tracker", "constant")
-        )
-        self._seat()
-
-    def _seat(self) -> None:
-        """Give each estimate of the experts that are switched on its seats in the mixers."""
-        ensemble, near, far = self.ensemble, {}, {}
-        self._floors = np.zeros(len(ensemble.estimates), f32)
-        for expert in self._experts:
-            for slot, estimate in zip(expert.slots, expert.estimates.values(), strict=True):
-                self._floors[slot] = estimate.floor
-                if (first := estimate.classes if self._classes else estimate.number) is not None:
-                    near[slot] = first
-                if estimate.far is not None:
-                    far[slot] = estimate.far
-        ensemble.near = ensemble.near.seating(near, far=False)
-        ensemble.far = ensemble.far.seating(far, far=True)
+        self._net, self._floors = ensemble.slot("net"), ensemble.seat()
+        self._near_base, self._far_base = ensemble.slot("tracker"), ensemble.slot("constant")
 
     def resize(self, slots: int = memory.FIRST_SAMPLE) -> None:
         """Room for the context's columns and classes, and for so many rows in the sample."""
         ensemble, context = self.ensemble, self.context
         slots = max(slots, ensemble.memory.slots) if self._rows_wanted() else 0
         ensemble.inputs = ensemble.inputs.resized(context.columns)
-        ensemble.memory = ensemble.memory.resized(len(context.columns), slots)
+        ensemble.memory = ensemble.memory.resized(len(context.columns), len(context.classes), slots)
         self._renaming = self._renaming.resized(len(context.classes))
         for expert in self._experts:
             expert.resize()
@@ -90,15 +74,14 @@ class Network:
 
     def predict(self, rows: Rows) -> np.ndarray:
         if rows.size <= STRETCH:
-            return self._hold_level(rows, NO_TARGETS, self._pass(rows, NO_TARGETS))
+            return self._hold_level(rows, self._pass(rows, NO_TARGETS))
         stretches = (rows.between(start, start + STRETCH) for start in range(0, rows.size, STRETCH))
         return np.concatenate([self.predict(stretch) for stretch in stretches])
 
     def hold(self, row: Rows, room: int) -> tuple[np.ndarray, np.ndarray]:
         """Predict a row whose label will come late. Give its memo too, after so much room."""
-        self._single.estimates.fill(0)  # Some experts write only the first output.
         outputs = self._pass(row, NO_TARGETS, thorough=True)
-        return self._hold_level(row, NO_TARGETS, outputs), memo.write(self._single, room)
+        return self._hold_level(row, outputs), memo.write(self._single, room)
 
     def learn(
         self,
@@ -111,7 +94,7 @@ class Network:
         """Only the fallback sees targets that are not `trusted`. Events count `unseen` rows too."""
         outputs = self._pass(rows, trusted, True, kept)
         if kept is None:
-            self._hold_level(rows, targets, outputs)
+            self._hold_level(rows, outputs, targets, trusted)
         else:  # The last label is no longer the last row's.
             self._level[0] = fallback.UNKNOWN
         self.ensemble.count += len(targets)
@@ -120,9 +103,15 @@ class Network:
             self._upkeep()
         return outputs
 
-    def _hold_level(self, rows: Rows, targets: np.ndarray, outputs: np.ndarray) -> np.ndarray:
+    def _hold_level(
+        self,
+        rows: Rows,
+        outputs: np.ndarray,
+        targets: np.ndarray = NO_TARGETS,
+        trusted: np.ndarray = NO_TARGETS,
+    ) -> np.ndarray:
         if not self._classes:
-            fallback.hold(self._level, rows.steady, targets, outputs)
+            fallback.hold(self._level, rows.steady, targets, trusted, outputs)
         return outputs
 
     def latest(self) -> np.ndarray:
@@ -161,10 +150,11 @@ class Network:
             expert.run(work, rows)
         if kept is not None:
             memo.restore(kept, work)
+        floors, commonness = self._floors, ensemble.memory.commonness
         if len(targets) or far < size:
-            mixer.mix(ensemble.near, self._floors, self._near_base, False, work, outputs)
+            mixer.mix(ensemble.near, floors, commonness, self._near_base, False, work, outputs)
         if far or judging:
-            mixer.mix(ensemble.far, self._floors, self._far_base, True, work, outputs)
+            mixer.mix(ensemble.far, floors, commonness, self._far_base, True, work, outputs)
         return outputs.take(self._renaming.owns, axis=1) if self._classes else outputs
 
     def _upkeep(self) -> None:
@@ -177,6 +167,10 @@ class Network:
         if sum(expert.notices_change() for expert in experts):
             self._doubt(count - stretch)
         self._refresh()
+        ensemble.memory.refresh(stretch)
+        if count == REVIEW and (rarity := ensemble.memory.rarity) < VERY_RARE:
+            ensemble.near, ensemble.far = Mixer.new(), Mixer.new()
+            ensemble.seat(rarity**CAUTION)
         for expert in experts:
             expert.upkeep(stretch)
         if reviewing := count % REVIEW == 0 or (count == _power_of_two(count) >= FIRST_REVIEW):
@@ -201,7 +195,7 @@ class Network:
 
     def _refresh(self) -> None:
         """Bring the scaling up to date. Kept cells of a column whose origin moved are lost."""
-        recent, sample, _ = self.ensemble.memory
+        recent, sample, *_ = self.ensemble.memory
         moved = np.empty(len(self.context.columns), np.bool_)
         if inputs.refresh(self.ensemble.inputs, moved):
             recent.cells[np.flatnonzero(moved)] = sample.cells[np.flatnonzero(moved)] = np.nan

@@ -13,7 +13,9 @@ from agent.kernels import kernel, part, scalars, settled
 from agent.state import grown
 
 ARMED = 12  # Changes of a column's value, before any can be wild.
-WILD, ABSURD = 4.0, 100.0  # Spans outside the range. Past the latter, a value never widens it.
+# Spans outside the range: past which a value is wild; a lone label is not learned; and a value
+# never widens the range.
+WILD, DOUBTED, ABSURD = 1.0, 4.0, 100.0
 WIDENING, NARROWING = 0.25, 1 / 4096  # Spans that an end may move out, and moves in, at a change.
 # A wild row adds one to the heat, and another takes one off. A burst starts at the first of these.
 STARTS, HOTTEST = 3, 16
@@ -67,15 +69,17 @@ def scan(
         if gaps and _has_odd_gap(screen.columns, values[row]):
             return row, GAP
         culprit = _take(screen.columns, values[row], total)
-        doubted = numbers and _take(screen.label, targets[row : row + 1], total) >= 0
+        low, high = screen.label[LOWS, 0], screen.label[HIGHS, 0]
+        odd = numbers and _take(screen.label, targets[row : row + 1], total) >= 0
+        doubted = odd and max(targets[row] - high, low - targets[row]) > DOUBTED * (high - low)
         trusted[row], wild = (
             np.nan if doubted and not total.burst else targets[row],
-            doubted or culprit >= 0,
+            odd or culprit >= 0,
         )
         total.count, total.heat = total.count + 1, min(max(total.heat + 2 * wild - 1, 0), HOTTEST)
         if not total.burst:
             if total.heat >= STARTS:
-                total.burst, total.culprit = STARTS, -1 if doubted else culprit
+                total.burst, total.culprit = STARTS, -1 if odd else culprit
                 return row + 1, STARTED
             continue
         total.burst += 1
@@ -93,9 +97,9 @@ def scan(
 
 @part
 def _take(table: np.ndarray, values: np.ndarray, total: Any) -> int:
-    """Move each column's range, unless a burst is on. Return the last wild column, or -1."""
+    """Move each column's range, unless there is heat. Return the last wild column, or -1."""
     lows, highs, lasts, changes = table[LOWS], table[HIGHS], table[LASTS], table[CHANGES]
-    gaps, present, culprit, calm = table[GAPS], table[PRESENT], -1, not total.burst
+    gaps, present, culprit, calm = table[GAPS], table[PRESENT], -1, not total.heat
     for i in range(len(values)):
         value, low, high = values[i], lows[i], highs[i]
         span, given, armed = high - low, value == value, changes[i] >= ARMED

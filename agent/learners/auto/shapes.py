@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from agent.kernels import part
+from agent.kernels import part, scalars
 from agent.learners.parts.quantiles import KNOTS, LEVELS, LOGITS, MEAN, MEDIAN, WIDTH
 from agent.learners.parts.vectors import f32, local
 
@@ -19,8 +19,25 @@ EVERY = 32  # Rows between readings of a band, once there are many.
 MEMORY, MEAN_MEMORY = 2500, 4000  # Rows of all bands.
 BORROWED = 60  # Rows' worth of the other bands,
 PRIOR = 10  # and of Laplace's distribution.
-FAR_DOUBT = 16.0  # Far from their labels, so many rows err alike.
-ERRORS, SCALES, SQUARES = range(3)
+YOUNG = 0.5  # The mean remembers at most this share of the rows, as the first centres are far off.
+CLEAR = 16.0  # The square of the deviations by which errors must add up, to move a formula's value.
+WARINESS = 0.002  # Of the errors' variance, by which the mean is slow to follow the scale.
+SIDE_RATE = 0.05
+UNIT_RANGE = 4.0  # The sums' unit moves only to stay within this factor of the usual error.
+CHANCE = 2.0  # The square of the deviations by which a band's mean must stand out from the others.
+ERRORS, SCALES, ROWS, SIZES, SQUARES = range(FIELDS := 5)
+_TOTALS = scalars(
+    rows=0,
+    unit=0.0,
+    side=0.0,
+    lean=0.0,
+    alike=1.0,
+    deficit=0.0,
+    covariance=0.0,
+    variance=0.0,
+    follows=1.0,
+    clear=0,
+)
 
 _EDGES = FINEST * np.sinh(STEP * (np.arange(CELLS + 1) - CELLS / 2))
 _LAPLACE = np.diff(0.5 - 0.5 * np.sign(_EDGES) * np.expm1(-np.abs(_EDGES))).astype(f32)
@@ -28,59 +45,83 @@ _FIRST = np.array([0.0, *(-np.sign(LEVELS - 0.5) * np.log(1 - np.abs(2 * LEVELS 
 
 
 class Shapes(NamedTuple):
-    """Each array is by horizon and band."""
+    """Each array is by horizon, and all but the last by band."""
 
     counts: np.ndarray
-    sums: np.ndarray  # Of ERRORS, their SCALES and their SQUARES.
+    sums: np.ndarray  # Of ERRORS, their SCALES, ROWS, and the errors' SIZES and SQUARES.
     answers: np.ndarray  # The mean and the quantiles, as last read.
+    totals: np.ndarray
 
     @classmethod
     def new(cls, horizons: int) -> "Shapes":
-        counts = np.zeros((horizons, BANDS, CELLS), f32)
-        return cls(counts, np.zeros((horizons, BANDS, 3)), np.zeros((horizons, BANDS, WIDTH)))
+        sums, answers = np.zeros((horizons, BANDS, FIELDS)), np.zeros((horizons, BANDS, WIDTH))
+        return cls(np.zeros((horizons, BANDS, CELLS), f32), sums, answers, _TOTALS.repeat(horizons))
 
     def clear(self) -> None:
-        self.counts[:], self.sums[:], self.answers[:] = 0, 0, _FIRST
+        self.counts[:], self.sums[:], self.answers[:], self.totals[:] = 0, 0, _FIRST, _TOTALS
+
+
+@part
+def shift(shapes: Shapes, horizon: int, band: int, scale: float) -> float:
+    """The mean less the centre. It follows the scale as far as the errors' sizes have."""
+    total, sums = shapes.totals[horizon], shapes.sums[horizon, band]
+    usual = min(total.unit * sums[SCALES] / sums[ROWS], 10 * scale) if sums[ROWS] else scale
+    return shapes.answers[horizon, band, MEAN] * (usual + total.follows * (scale - usual))
 
 
 @part
 def count(
-    shapes: Shapes,
-    horizon: int,
-    band: int,
-    z: float,
-    counted: float,
-    scale: float,
-    rows: int,
-    far: bool,
+    shapes: Shapes, horizon: int, band: int, z: float, mean: float, scale: float, usual: float
 ) -> None:
-    """The mean takes z as `counted`, and weighs it by its scale, so that sums agree."""
+    """The mean takes z as `mean`, and weighs it by its scale, so that answers add up."""
+    total, counts, sums = shapes.totals[horizon], shapes.counts[horizon], shapes.sums[horizon]
+    _watch(total, z, usual)
     cell = min(max(math.asinh(z / FINEST) / STEP + CELLS / 2 - 0.5, 0.0), CELLS - 1.001)
-    counts, sums = shapes.counts[horizon], shapes.sums[horizon]
-    counts[band, int(cell)] += 1 - cell % 1
-    counts[band, int(cell) + 1] += cell % 1
-    sums[band, ERRORS] += counted * scale
-    sums[band, SCALES] += scale
-    sums[band, SQUARES] += (counted * scale) ** 2
-    wait = min(1 + rows // 32, EVERY // BANDS)
-    if rows % wait == 0:  # The bands take turns. While rows are few, the first of them fade fast.
-        band, passed = rows // wait % BANDS, wait * BANDS
-        fade, mean_fade = (
-            (1 - passed / min(2 * passed + rows, MEMORY)),
-            (1 - passed / min(2 * passed + rows / 2, MEAN_MEMORY)),
-        )
-        for cell_index in range(CELLS):
-            counts[band, cell_index] = counts[band, cell_index] * f32(fade) + f32(1e-20)
-        sums[band, ERRORS] *= mean_fade
-        sums[band, SCALES] *= mean_fade
-        sums[band, SQUARES] *= mean_fade**2
-        doubt = FAR_DOUBT if far else 1.0
-        _read_quantiles(counts, band, doubt, shapes.answers[horizon, band])
-        shapes.answers[horizon, band, MEAN] = _mean(sums, band, doubt)
+    counts[band, int(cell)] += 1 - (cell - int(cell))
+    counts[band, int(cell) + 1] += cell - int(cell)
+    own, size = sums[band], scale / total.unit
+    total.deficit += mean * size - shift(shapes, horizon, band, scale) / total.unit
+    own[ERRORS], own[SQUARES] = own[ERRORS] + mean * size, own[SQUARES] + (mean * size) ** 2
+    own[SCALES], own[ROWS] = own[SCALES] + size, own[ROWS] + 1
+    own[SIZES] += abs(mean) * size + 1e-100
+    expected, found = (
+        size * own[ROWS] / own[SCALES] - 1,
+        abs(mean) * size * own[ROWS] / own[SIZES] - 1,
+    )
+    total.covariance += min(expected, 10.0) * found
+    total.variance += min(expected, 10.0) ** 2 + WARINESS * found**2
+    wait = min(1 + total.rows // EVERY, EVERY // BANDS)
+    if total.rows % wait:
+        return
+    band, passed = total.rows // wait % BANDS, wait * BANDS  # The bands take turns.
+    fade = f32(1 - passed / min(2 * passed + total.rows, MEMORY))
+    for index in range(CELLS):
+        counts[band, index] = counts[band, index] * fade + f32(1e-20)  # Never subnormal.
+    kept = 1 - passed / min(2 * passed + total.rows * YOUNG, MEAN_MEMORY)
+    for field in range(FIELDS):
+        sums[band, field] *= kept * kept if field == SQUARES else kept
+    kept = 1 - wait / MEAN_MEMORY
+    total.deficit, total.covariance = kept * total.deficit, kept * total.covariance
+    total.variance *= kept
+    total.follows = min(max((total.covariance + 1) / (total.variance + 1), 0.0), 1.0)
+    answer, alike = shapes.answers[horizon, band], max(total.alike, 1.0)
+    _read_quantiles(counts, band, alike, answer)
+    answer[MEAN] = _mean(sums, band, alike, total)
 
 
 @part
-def _read_quantiles(counts: np.ndarray, band: int, doubt: float, answer: np.ndarray) -> None:
+def _watch(total: Any, z: float, usual: float) -> None:
+    """The variance of an average of the errors' signs shows how many in a row are alike."""
+    total.rows += 1
+    total.unit = min(max(total.unit or usual, usual / UNIT_RANGE), usual * UNIT_RANGE)
+    total.side += SIDE_RATE * (np.sign(z) - total.side)
+    total.lean += (total.side - total.lean) / min(total.rows, MEMORY)
+    alike = (total.side - total.lean) ** 2 * 2 / SIDE_RATE
+    total.alike += (alike - total.alike) / min(total.rows + 1 / SIDE_RATE, MEMORY)
+
+
+@part
+def _read_quantiles(counts: np.ndarray, band: int, alike: float, answer: np.ndarray) -> None:
     masses, own, everyone = local(CELLS, f32), f32(0), f32(0)
     for cell in range(CELLS):
         masses[cell] = 0
@@ -100,22 +141,25 @@ def _read_quantiles(counts: np.ndarray, band: int, doubt: float, answer: np.ndar
     beyond = (LOGITS[0] - LOGITS[1]) / (LOGITS[1] - LOGITS[3])  # Too rare to count, so extended.
     knots[0] = knots[1] + beyond * (knots[1] - knots[3])
     knots[-1] = knots[-2] + beyond * (knots[-2] - knots[-4])
-    median = knots[MEDIAN - 1] * _belief(2 * negative - total, doubt * total)
+    median = knots[MEDIAN - 1] * _belief(2 * negative - total, alike * total)
     for knot in range(KNOTS):
         knots[knot] = min(knots[knot], median) if knot < MEDIAN - 1 else max(knots[knot], median)
     knots[MEDIAN - 1] = median
 
 
 @part
-def _mean(sums: np.ndarray, band: int, doubt: float) -> float:
+def _mean(sums: np.ndarray, band: int, alike: float, total: Any) -> float:
+    """In scales. It makes up for what earlier means fell short of their labels, as they lag."""
     errors = scales = squares = 1e-300
     for other in range(BANDS):
         errors, scales = errors + sums[other, ERRORS], scales + sums[other, SCALES]
         squares += sums[other, SQUARES]
-    shared = errors / scales * _belief(errors, doubt * squares)
+    shared = errors / scales * _belief(errors, alike * squares)
     rest = sums[band, ERRORS] - shared * sums[band, SCALES]
+    total.clear = errors**2 > CLEAR * alike * squares
+    shared += total.deficit / scales * _belief(errors, alike * squares)
     variance = max(sums[band, SQUARES], squares * (sums[band, SCALES] / scales) ** 2 * BANDS / 2)
-    return shared + rest / (sums[band, SCALES] + 1e-300) * _belief(rest, 4 * doubt * variance)
+    return shared + rest / (sums[band, SCALES] + 1e-300) * _belief(rest, CHANCE * alike * variance)
 
 
 @part

@@ -61,10 +61,10 @@ def _screen(old: State, context: Context) -> Screen:
 def _spread(old: State, rule: State) -> distribution.Spread:
     """It starts from the old intervals, or from the errors of a rule that answers."""
     spread, notes = distribution.Spread.new(), rule["buffer"]["notes"]
-    spread.restart(0.0, distribution.LONE)
+    spread.restart(0.0)
     margins = [old[mixer]["totals"]["margin"][0] / _MARGIN for mixer in ("near", "far")]
     answering = rule["progress"]["answering"]
-    spread.horizons["usual"] = np.median(notes["own"]) / np.log(2) if answering else margins
+    spread.errors["usual"] = np.median(notes["own"]) / np.log(2) if answering else margins
     labels = np.concatenate([notes["target"], old["archive"]["targets"]])
     spread.totals["negative"], spread.totals["positive"] = labels.min() < 0, labels.max() > 0
     return spread
@@ -84,11 +84,14 @@ def _network(old: State, context: Context) -> State:
         "memory": {
             "recent": recent,
             "sample": {"cells": archive["cells"][_CUE_COUNT:], "targets": archive["targets"]},
+            "tallies": old["steady"]["constant"][: len(context.classes)] * min(count[0], 5000),
+            **dict.fromkeys(["commonness", "discounts"], np.ones(len(context.classes))),
             "totals": {"count": count, "sampled": archive["totals"]["size"]},
         },
         **{name: _mixer(old[name]) for name in ("near", "far")},
         "experts": _steady_experts(old) | _tracking_experts(old, context),
-        **_only(old, "renaming", "level"),
+        "renaming": old["renaming"],
+        "level": old["level"] | {"wild": [0]},
     }
 
 
@@ -97,7 +100,11 @@ def _steady_experts(old: State) -> State:
     keys, awake = old["line"]["reads"] - _SIGNALS, [old[m]["awake"][4:5] for m in ("near", "far")]
     return {
         "constant": {"now": steady["constant"], "old": judged["constant"]},
-        "line": {"filter": _filter(old["line"], np.maximum(keys, PAD)), "old": judged["line"]},
+        "line": {
+            "filter": _filter(old["line"], np.maximum(keys, PAD)),
+            "average": steady["line"],
+            "old": judged["line"],
+        },
         "forest": _grove(old["archive"], 0, steady["trees"], judged["trees"]),
         "units": {
             "live": {
@@ -110,7 +117,10 @@ def _steady_experts(old: State) -> State:
             "losses": old["losses"][[2, 0, 1, 3]],
             "totals": old["totals"],
         },
-        "neighbours": dict(zip(("near", "far"), awake, strict=True)),
+        "neighbours": {
+            "relevance": np.zeros(0),
+            "awake": dict(zip(("near", "far"), awake, strict=True)),
+        },
         "tokens": old["tokens"],
     }
 

@@ -15,6 +15,7 @@ from agent.learners.parts.trees import DEPTH, TREES, Trees
 from agent.learners.parts.vectors import ONE, chance, clip, f32, fill, largest, sigmoid
 
 ROWS, COLUMNS, BINS = 1024, 12, 16  # Of the sample.
+CUTTERS, EVEN = 128, 0.3  # Rows that give the cuts, and the share of them that is drawn evenly.
 LANES = 16  # The columns, made up to whole vector registers.
 EMPTY = 1e-3  # A node with less curvature has no rows, but for rounding.
 LEAF_ROWS = 8  # Trees are shallow until they can have this many rows a leaf.
@@ -51,13 +52,15 @@ def refit(trees: Trees, examples: Examples, gains: np.ndarray, turn: int, classe
     _draw_columns(gains, turn, np.empty(len(gains)), columns)
     edges, bins = np.empty((len(columns), BINS), f32), np.empty((len(columns), size), np.uint8)
     values, pulls = np.empty(size, f32), np.empty(size, np.complex64)
+    _project(slopes, sample, turn, pulls)
+    cutters = np.empty(CUTTERS, np.uint32)
+    _draw_cutters(pulls, turn, cutters)
     for i, column in enumerate(columns):
         beyond = column - len(examples.front)
         cells = examples.front[beyond] if beyond < 0 else examples.back[beyond]
         for j in range(size):
             values[j] = cells[sample[j]]
-        _bin(values, turn * COLUMNS + i, edges[i], bins[i])
-    _project(slopes, sample, turn, pulls)
+        _bin(values, cutters, turn * COLUMNS + i, edges[i], bins[i])
 
     nodes, chosen = np.empty(size, np.uint8), np.empty(size + 1, np.uint16)
     histogram = np.empty((1 << (DEPTH - 1), BINS, LANES), np.complex64)
@@ -141,10 +144,27 @@ def _draw_columns(gains: np.ndarray, turn: int, speeds: np.ndarray, columns: np.
 
 
 @part
-def _bin(values: np.ndarray, seed: int, edges: np.ndarray, bins: np.ndarray) -> None:
-    """Cut at the values of random rows. A value's bin is the count of edges below it."""
+def _draw_cutters(pulls: np.ndarray, turn: int, cutters: np.ndarray) -> None:
+    """Choose rows at whose values to cut: some evenly, and the rest by their errors."""
+    total = f32(1e-30)
+    for pull in pulls:
+        total += abs(pull.real)
+    even, by_error = EVEN * CUTTERS / len(pulls), (1 - EVEN) * CUTTERS / total
+    reached, drawn = chance(turn, -1), 0
+    fill(cutters, 0)
+    for row, pull in enumerate(pulls):
+        reached += even + by_error * abs(pull.real)
+        while drawn < min(int(reached), CUTTERS):
+            cutters[drawn], drawn = row, drawn + 1
+
+
+@part
+def _bin(
+    values: np.ndarray, cutters: np.ndarray, seed: int, edges: np.ndarray, bins: np.ndarray
+) -> None:
+    """Cut at the values of random cutters. A value's bin is the count of edges below it."""
     for count in range(BINS - 1):
-        edge, place = values[int(chance(seed, count) * len(values))], count
+        edge, place = values[cutters[int(chance(seed, count) * CUTTERS)]], count
         edge = edge if edge == edge else f32(-np.inf)
         while place and edges[place - 1] > edge:
             edges[place] = edges[place - 1]

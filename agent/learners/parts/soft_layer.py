@@ -42,6 +42,11 @@ class Layer(NamedTuple):
         incoming, outgoing = self.incoming.take(units, 1), self.outgoing.take(units, 1)
         return Layer(incoming, self.means[units], outgoing, self.direct)
 
+    def reach(self) -> np.ndarray:
+        """The squared weight of each input's paths to the outputs."""
+        through = np.sum((self.incoming[1:] * np.abs(self.outgoing).max(axis=0)) ** 2, axis=1)
+        return through + np.max(self.direct[:, 1:] ** 2, axis=0)
+
     def soften(self) -> None:
         """Task after task pushes the weights outward, where units saturate and stop learning."""
         if np.linalg.norm(self.incoming[1:], axis=0).mean() > SUPPLE * FIRST_LENGTH:

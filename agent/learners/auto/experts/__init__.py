@@ -6,8 +6,10 @@ from agent.learners.auto.experts.constant import Constant
 from agent.learners.auto.experts.followers import Followers
 from agent.learners.auto.experts.forest import Forest
 from agent.learners.auto.experts.line import Line
+from agent.learners.auto.experts.logistic import Logistic
 from agent.learners.auto.experts.movements import Movements
 from agent.learners.auto.experts.neighbours import Neighbours
+from agent.learners.auto.experts.prototypes import Prototypes
 from agent.learners.auto.experts.residuals import Residuals
 from agent.learners.auto.experts.runs import Runs
 from agent.learners.auto.experts.season import Season
@@ -19,6 +21,8 @@ from agent.learners.auto.experts.units import Units
 EXPERTS: dict[str, type[Expert]] = {
     "constant": Constant,
     "line": Line,
+    "logistic": Logistic,
+    "prototypes": Prototypes,
     "forest": Forest,
     "units": Units,
     "neighbours": Neighbours,

@@ -7,7 +7,8 @@ import numpy as np
 from agent.inputs.rows import Rows
 from agent.kernels import kernel, settled
 from agent.learners.auto.boosted import Boosted, Grove, interpret, keep
-from agent.learners.auto.expert import FITTED, Ensemble, Estimate
+from agent.learners.auto.expert import Ensemble, Estimate
+from agent.learners.auto.mixer import FITTED
 from agent.learners.auto.workspace import Workspace
 from agent.learners.parts.trees import add_score
 from agent.learners.parts.vectors import copy, f32, local
@@ -25,12 +26,12 @@ class Booster(Boosted):
 
     def run(self, work: Workspace, rows: Rows) -> None:
         if len(self.state.scores):
-            _run(self.state, self._base, self.slots[0], work)
+            _run(self.state, self.ensemble.memory.discounts, self._base, self.slots[0], work)
 
 
 @settled
 @kernel
-def _run(grove: Grove, base: int, slot: int, work: Workspace) -> None:
+def _run(grove: Grove, discounts: np.ndarray, base: int, slot: int, work: Workspace) -> None:
     cues = len(grove.cues)
     score, cells = local(len(grove.scores), np.float64), local(cues + work.cells.shape[1], f32)
     for row in range(len(work.notes)):
@@ -46,6 +47,6 @@ def _run(grove: Grove, base: int, slot: int, work: Workspace) -> None:
         copy(cells[cues:], work.cells[row])
         add_score(grove.trees, cells, score)
         if grove.totals[0].turns:
-            interpret(score, work.classes, note, work.estimates[row, slot])
+            interpret(score, work.classes, note, discounts, work.estimates[row, slot])
         keep(grove.cues, note.place, work.cues[row])
         keep(grove.scores, note.place, score)

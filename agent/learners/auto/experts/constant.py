@@ -6,7 +6,8 @@ import numpy as np
 
 from agent.inputs.rows import Rows
 from agent.kernels import kernel, settled
-from agent.learners.auto.expert import FITTED, Ensemble, Estimate, Expert
+from agent.learners.auto.expert import Ensemble, Estimate, Expert
+from agent.learners.auto.mixer import FITTED
 from agent.learners.auto.workspace import Workspace
 from agent.learners.parts.vectors import copy
 from agent.state import grown
@@ -20,7 +21,7 @@ class Shares(NamedTuple):
 
 
 class Constant(Expert):
-    estimates = {"constant": Estimate(far=0.0, floor=FITTED)}
+    estimates = {"constant": Estimate(far=0.0, floor=FITTED, frugal=True)}
 
     def __init__(self, ensemble: Ensemble) -> None:
         super().__init__(ensemble)

@@ -1,5 +1,7 @@
 """The nearest of the latest rows vote, each by its closeness."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from agent.inputs.rows import Rows
@@ -8,13 +10,20 @@ from agent.learners.auto.expert import Ensemble, Estimate, Expert
 from agent.learners.auto.memory import KEPT, SLOTS, Store
 from agent.learners.auto.workspace import Workspace, as_goal
 from agent.learners.parts.vectors import f32, fill, local, normalise
+from agent.state import grown
 
 VOTERS = 6
 FARTHEST, MISSING = f32(16), f32(2)  # What one input adds to a squared distance.
 LEAST_WEIGHT, MOST_COLUMNS = 0.08, 256  # Below the one or past the other, it sleeps.
 RETRIAL, TRIAL = 1 << 14, 1024  # Asleep, it still answers so many rows in every so many.
+IRRELEVANT = 0.2  # What a column that the units ignore adds to a distance, where the mean is 1.
 LANES = 80  # Divides SLOTS.
 AGES, NOBODY = np.int32(2047), np.int32(2**31 - 1)
+
+
+class Metric(NamedTuple):
+    relevance: np.ndarray  # Each column's weight in the distance.
+    awake: np.ndarray  # For each mixer.
 
 
 class Neighbours(Expert):
@@ -22,28 +31,33 @@ class Neighbours(Expert):
 
     def __init__(self, ensemble: Ensemble) -> None:
         super().__init__(ensemble)
-        self.state = scalars(near=1, far=1)  # Whether it is awake for each mixer.
+        self.state = Metric(np.zeros(0, f32), scalars(near=1, far=1))
 
     def resize(self) -> None:
-        self._levels = np.array([column.type == "level" for column in self.context.columns], bool)
+        columns = self.context.columns
+        self._levels = np.array([column.type == "level" for column in columns], bool)
+        self.state = Metric(grown(self.state.relevance, len(columns), fill=1), self.state.awake)
 
     def run(self, work: Workspace, rows: Rows) -> None:
-        ensemble, (near, far) = self.ensemble, self.state.item()
+        ensemble, (near, far) = self.ensemble, self.state.awake.item()
         if far:
-            known = ensemble.memory.recent, ensemble.inputs.gains, self._levels, ensemble.aged_at
-            _run(*known, near, self.slots[0], work)
+            metric = ensemble.inputs.gains, self.state.relevance, self._levels
+            _run(ensemble.memory.recent, *metric, ensemble.aged_at, near, self.slots[0], work)
 
     def review(self) -> None:
         ensemble, possible = self.ensemble, len(self._levels) <= MOST_COLUMNS
         paying = ensemble.near.weight(self.slots[0]) > LEAST_WEIGHT
-        self.state[0] = possible and (paying or ensemble.count % RETRIAL < TRIAL), possible
+        self.state.awake[0] = possible and (paying or ensemble.count % RETRIAL < TRIAL), possible
+        if (units := ensemble.experts.get("units")) and (reach := units.state.net.reach()).any():
+            self.state.relevance[:] = np.sqrt(IRRELEVANT + (1 - IRRELEVANT) * reach / reach.mean())
 
 
 @settled
 @kernel
 def _run(
     recent: Store,
-    gains: np.ndarray,
+    scales: np.ndarray,
+    relevance: np.ndarray,
     levels: np.ndarray,
     aged_at: int,
     near: int,
@@ -52,6 +66,9 @@ def _run(
 ) -> None:
     """Its old copy is itself without the latest rows."""
     distances, nearest = local(SLOTS, f32), local(LANES, np.int32)
+    gains = local(len(scales), f32)
+    for column in range(len(gains)):
+        gains[column] = scales[column] * relevance[column]
     for row in range(len(work.notes)):
         note = work.notes[row]
         seen, first, last = note.seen, 0 if near or note.far else 1, 1 if note.judged else 0

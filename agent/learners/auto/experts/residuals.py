@@ -39,7 +39,7 @@ def _run(
         note, estimate = work.notes[row], or_zero(work.estimates[row, forest, 0])
         for i, residual in enumerate((known.last, known.mean)):
             work.cues[row, indices[i]] = step = as_step(residual, note)
-            work.estimates[row, slots[i], 0] = estimate + step
+            work.estimates[row, slots[i], 0] = np.nan if work.classes else estimate + step
         if note.learned:
             known.last = (work.goals[row, 0] - estimate) * note.scale
             known.mean += RATE * (known.last - known.mean)

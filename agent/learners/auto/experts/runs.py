@@ -7,7 +7,8 @@ import numpy as np
 
 from agent.inputs.rows import Rows
 from agent.kernels import kernel, scalars, settled
-from agent.learners.auto.expert import FITTED, LOGARITHM, Cue, Ensemble, Estimate, Expert
+from agent.learners.auto.expert import Cue, Ensemble, Estimate, Expert
+from agent.learners.auto.mixer import FITTED, LOGARITHM
 from agent.learners.auto.workspace import Workspace
 from agent.learners.parts.vectors import f32
 from agent.state import grown

@@ -8,8 +8,9 @@ import numpy as np
 from agent.inputs.rows import Rows
 from agent.kernels import kernel, part, scalars, settled
 from agent.learners.auto import memory
-from agent.learners.auto.expert import FITTED, Cue, Ensemble, Estimate, Expert
+from agent.learners.auto.expert import Cue, Ensemble, Estimate, Expert
 from agent.learners.auto.inputs import SIGNAL_LIMIT
+from agent.learners.auto.mixer import FITTED
 from agent.learners.auto.workspace import Workspace, as_cue
 from agent.learners.parts import codes
 from agent.learners.parts.kalman import next_noise

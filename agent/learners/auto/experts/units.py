@@ -10,9 +10,10 @@ import numpy as np
 
 from agent.inputs.rows import Rows
 from agent.kernels import kernel, part, scalars, settled
-from agent.learners.auto.expert import FITTED, Ensemble, Estimate, Expert, copied
+from agent.learners.auto.expert import Ensemble, Estimate, Expert, copied
 from agent.learners.auto.inputs import DIRECT, Inputs, signal
 from agent.learners.auto.memory import KEPT, SLOTS, Store
+from agent.learners.auto.mixer import FITTED
 from agent.learners.auto.workspace import Workspace, as_goal
 from agent.learners.contract import Edge, Node
 from agent.learners.parts.kalman import REGISTER
@@ -28,7 +29,6 @@ PATIENCE, MATURE = 4, 4096  # Reviews without pay, and rows in all, before any a
 RISE, LOST = 1.5, 0.25  # The net faces a new task: its loss, over its last and over the constant's.
 WIDE = 256
 USELESS, REPLACED, REPLACE_EVERY = 0.02, 2, 1 << 14  # Useless: this share of the mean utility.
-AVERAGE = 1024  # Rows over which the net averages the weights.
 FIRST_REPLAY = 8
 NUMBER_REPLAY = 200  # A number's replayed row is one of the last so many, as its weights may drift.
 MEMORY = 500  # Rows, of the running means.
@@ -104,8 +104,7 @@ class Units(Expert):
 
     def upkeep(self, stretch: int) -> None:
         ensemble, layer = self.ensemble, self.state.live.layer
-        rate = stretch / min((ensemble.count - ensemble.drifted_at) / 4, AVERAGE)
-        approach(self.state.net, layer, min(rate, 1.0))
+        approach(self.state.net, layer, ensemble.averaging(stretch))
         ensemble.work += 5 * stretch * layer.incoming.size
 
     def age(self) -> None:
@@ -170,9 +169,8 @@ class Units(Expert):
 
     def describe(self) -> list[Node | Edge]:
         net = self.state.net
-        outgoing = np.abs(net.outgoing).max(axis=0)
-        reach = np.sqrt(np.sum((net.incoming[1:] * outgoing) ** 2, axis=1))
-        return self.bank("features", len(net.means), reach, float(np.linalg.norm(outgoing)))
+        weight = float(np.linalg.norm(np.abs(net.outgoing).max(axis=0)))
+        return self.bank("features", len(net.means), np.sqrt(net.reach()), weight)
 
 
 @part

@@ -8,7 +8,7 @@ import numpy as np
 
 from agent.inputs.rows import Column, Rows
 from agent.learners.auto.rule import drawing, units, upgrades
-from agent.learners.auto.rule.buffer import ALARM, ROWS, Buffer, run
+from agent.learners.auto.rule.buffer import ALARM, KEPT, ROWS, Buffer, run
 from agent.learners.auto.rule.problem import Problem
 from agent.learners.auto.rule.program import assemble
 from agent.learners.auto.rule.revision import revise
@@ -24,6 +24,8 @@ THRIFT = 200  # then they cost no more than this many multiplications an example
 WIDE = 32  # With more inputs than this, searches that lose to the rival are rarer in proportion.
 RUNS = 3  # Where classes come in runs, a unit must save this many times its bits.
 PROVEN = 128  # Examples after which a unit need no longer pay for its bits against a rival.
+CASES = 8  # Of each answer, likewise.
+UNCHOSEN = ROWS - 2 * KEPT  # The latest rows, none of which has had to make room.
 CYCLES = 2  # That a part of a date must have gone through, for a unit to read it.
 MASTERY, MASTERY_EACH = 300, 5  # Right answers in a row, and of each class among them.
 
@@ -275,6 +277,7 @@ class Rule(Learner):
         if not len(notes):
             return progress.answering
         if self.unit.sharp:
+            notes = notes[notes["example"] > self.examples - UNCHOSEN]
             answers = (notes["target"] == 1) != (notes["own"] > 0)
             own = sum(
                 mistake_bits(len(wrong), wrong.sum())
@@ -286,7 +289,11 @@ class Rule(Learner):
             excess = np.maximum(shared - 10 * middle(notes["own"] + notes["rival"]), 0)
             sums = (float((notes[key] - excess).sum()) + 1e-300 for key in ("own", "rival"))
             own, rival = (len(notes) * math.log2(total) for total in sums)
-        proven = self.unit.sharp and self._age >= PROVEN
+        proven = (
+            self.unit.sharp
+            and self._age >= PROVEN
+            and min(answers.sum(), (~answers).sum()) >= CASES
+        )
         return own + progress.bits * (RUNS if progress.runs else not proven) <= rival
 
     def _judge_mastery(self) -> None:
