@@ -6,6 +6,7 @@ for check in CHECKS:
 
 import json
 from collections.abc import Callable
+from datetime import date, timedelta
 from typing import Any
 
 import numpy as np
@@ -32,15 +33,25 @@ def restored(data: bytes) -> Agent:
     return agent
 
 
-def examples(kind: str, count: int = ROWS) -> tuple[list[dict[str, Any]], list[Any]]:
-    """Rows with every type of input, where names and classes come late and values go missing."""
+def examples(kind: str, count: int = 0) -> tuple[list[dict[str, Any]], list[Any]]:
+    """Rows with every type of input. Names and classes come late, values go missing, nights come
+    between the days, and there is a burst of junk.
+    """
+    count = count or ROWS
     random = np.random.default_rng(0)
     X, y = [], []
     for row in range(count):
         a, b, noise = random.normal(size=3).tolist()
         x = {"a": 100 * a, "b": b if row % 9 else None, "flag": noise > 0, "colour": f"c{row % 4}"}
         if row > count // 5:
-            x |= {"late": a * b, "when": f"2020-01-{1 + row // 24 % 28:02}T{row % 24:02}:00"}
+            x |= {
+                "late": a * b,
+                "when": f"{date(2020, 1, 1) + timedelta(row // 8)}T{9 + row % 8:02}:00",
+            }
+        if row - count * 3 // 4 in range(10):
+            x["a"] *= 1e6
+        if row % 97 == 96:
+            x["flag"] = None
         if row > count // 3:
             x["note"] = f"word{row % 7} and word{row % 5} are in a longer text"
         value = a + b * b + noise / 10
@@ -78,21 +89,24 @@ def learning_returns_the_prediction(learner: str, kind: str, **options: Any) -> 
 def a_batch_equals_its_rows(learner: str, kind: str, **options: Any) -> None:
     X, y = examples(kind)
     outcomes = []
-    for size in (ROWS, 7, 1):
+    for size in (ROWS, 300, 7, 1):
         agent = _defined(learner, kind, options)
         pieces = [
             (X[start : start + size], y[start : start + size]) for start in range(0, ROWS, size)
         ]
         answers = [answer for piece in pieces for answer in agent.learn_many("c", *piece)]
         outcomes.append((answers, stored(agent)))
-    assert outcomes[0] == outcomes[1] == outcomes[2]
+    assert all(outcome == outcomes[0] for outcome in outcomes)
 
 
 def restoring_equals_never_stopping(learner: str, kind: str, **options: Any) -> None:
     X, y = examples(kind)
     straight, stopping = (_defined(learner, kind, options) for _ in range(2))
-    for start in range(0, ROWS, 50):
-        stopping, piece = restored(stored(stopping)), (X[start : start + 50], y[start : start + 50])
+    for start in range(0, ROWS, size := ROWS // 10):
+        stopping, piece = (
+            restored(stored(stopping)),
+            (X[start : start + size], y[start : start + size]),
+        )
         assert list(stopping.learn_many("c", *piece)) == list(straight.learn_many("c", *piece))
     assert stored(stopping) == stored(straight)
     assert stopping.snapshot() == straight.snapshot()
@@ -129,6 +143,29 @@ def labels_may_be_late(learner: str, kind: str, **options: Any) -> None:
     assert agent.stats("c")["examples"] == ROWS - 20 and answers[-1].value is not None
 
 
+def late_labels_survive_restoring(learner: str, kind: str, **options: Any) -> None:
+    """Some labels come soon, some in a sweep, some never; and other rows are learned between."""
+    (X, y), outcomes = examples(kind), []
+    for stopping in (False, True):
+        agent, answers = _defined(learner, kind, options), []
+        for start in range(0, ROWS, size := ROWS // 20):
+            agent, kept = (
+                restored(stored(agent)) if stopping else agent,
+                range(start, start + size // 2),
+            )
+            answers += agent.learn_many(
+                "c", X[kept.stop : start + size], y[kept.stop : start + size]
+            )
+            for row in kept:
+                answers.append(agent.predict("c", X[row], id=row))
+                if y[row] == y[0] or row % 7 == 0:
+                    answers.append(agent.label("c", row, y[row]))
+                if (old := row - size) >= 0 and not (y[old] == y[0] or old % 7 < 2):
+                    answers.append(agent.label("c", old, y[old]))
+        outcomes.append((answers, stored(agent)))
+    assert outcomes[0] == outcomes[1]
+
+
 def state_stops_growing(learner: str, kind: str, **options: Any) -> None:
     agent, random, sizes = _defined(learner, kind, options), np.random.default_rng(0), []
     for lap in range(3):
@@ -148,5 +185,6 @@ CHECKS: list[Callable[..., None]] = [
     name_order_is_irrelevant,
     inputs_may_come_and_go,
     labels_may_be_late,
+    late_labels_survive_restoring,
     state_stops_growing,
 ]

@@ -40,6 +40,7 @@ def restore(like: Tree, state: Any) -> Tree:
         return copy  # type: ignore[return-value]
     records = np.zeros(np.shape(state[like.dtype.names[0]]), like.dtype)
     for name in like.dtype.names:
+        require_shapes(state[name], like[name] if like.size == 1 else records[name], name)
         records[name] = state[name]
     return records  # type: ignore[return-value]
 

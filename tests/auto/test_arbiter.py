@@ -110,3 +110,11 @@ def test_a_third_class_hands_over_to_the_network():
     assert rule(agent)
     answers = agent.learn_many("c", {"a": a}, y).values
     assert rule(agent) is None and np.mean(answers[-300:] != y[-300:]) < 0.05
+
+
+def test_a_rule_on_a_part_of_the_date_serves_a_concept_that_has_seen_few_days():
+    agent, days = Agent(), np.datetime64("2024-01-01") + np.arange(400)
+    weekend = np.arange(400) % 7 >= 5
+    agent.learn_many("weekend", {"day": days}, weekend)
+    agent.learn_many("c", {"day": days.repeat(30)[:3000]}, ~weekend.repeat(30)[:3000])
+    assert "day.week" in rule(agent, "weekend") and agent.stats("c")["recent_error"] < 0.02

@@ -31,12 +31,17 @@ def by_fifths(values, order):
     return [values[fifth].mean() for fifth in np.array_split(np.argsort(order), 5)]
 
 
+def chance(y):
+    """Three standard errors of the mean of the last quarter, on which a steady answer rests."""
+    return 3 * y.std() / np.sqrt(len(y) / 4)
+
+
 def test_demand_that_is_mostly_zero_adds_up(agent, random):
     y = (random.random(1500) > 0.88) * (1.0 + random.poisson(5, 1500))
     answers = agent.learn_many("c", {"day": days(1500)}, y)
     assert np.nansum(answers.values) == pytest.approx(y.sum(), rel=0.1)
     later = agent.predict_many("c", {"day": days(1700)[1500:]})
-    assert later.values.mean() == pytest.approx(y.mean(), rel=0.1)
+    assert later.values.mean() == pytest.approx(y.mean(), abs=chance(y))
     assert np.median(answers.medians[500:]) < 0.05 and np.median(later.medians) < 0.05
 
 
@@ -54,7 +59,7 @@ def test_the_value_is_the_mean_of_skewed_labels(agent, random, labels):
     X, y = random.normal(size=(12_000, 3)), SKEWED[labels](random, 10_000)
     assert np.nanmean(agent.learn_many("c", X[:10_000], y).values) == pytest.approx(y.mean(), 0.05)
     steady = agent.predict_many("c", X[10_000:]).values
-    assert steady.mean() == pytest.approx(y.mean(), rel=0.1 if labels == "claims" else 0.05)
+    assert steady.mean() == pytest.approx(y.mean(), abs=chance(y))
 
 
 @pytest.mark.parametrize("sign", [1, -1])

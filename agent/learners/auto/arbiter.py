@@ -235,7 +235,9 @@ class Arbiter:
 
     def _take(self, saved: State) -> None:
         self.network = Network(self.context, self._without, saved["network"])
-        self._spread = self._spread and state.restore(self._spread, saved["spread"])
+        if self._spread:
+            state.require_shapes(saved["spread"], state.export(self._spread), "spread")
+            self._spread = state.restore(self._spread, saved["spread"])
 
     @property
     def wants_parents(self) -> bool:

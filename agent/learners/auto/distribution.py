@@ -14,19 +14,24 @@ from agent.learners.auto import scales, shapes
 from agent.learners.auto.mixer import AGED, CENTRE, DISSENT
 from agent.learners.auto.scales import FEATURES, GRADUAL, MEMORY, QUICK, SHIFTED
 from agent.learners.auto.shapes import BANDS, Shapes
-from agent.learners.parts.quantiles import MEAN, WIDTH
+from agent.learners.parts.margin import MISSES
+from agent.learners.parts.quantiles import HIGH, LOW, MEAN, MEDIAN, WIDTH
 from agent.learners.parts.vectors import chance, clip, dot, f32, fill, local
 
 NEAR, FAR = range(HORIZONS := 2)
 RANKED, RENEWAL = 128, 1 / 32  # Centres that others are ranked among; the least rate of new ones.
 ROUNDING = 1e-13  # Of the centre, below which no scale falls.
+# Where errors change faster than they can be counted, an interval's own misses keep it honest
+# (Gibbs and Candes 2021).
+STRETCH_RATE, MOST_STRETCH = 0.015, 3.0
 SCALE, ISSUED = 0, 3  # A late label needs its row's scale, and its features QUICK and GRADUAL.
 
 
 class Spread(NamedTuple):
-    errors: np.ndarray  # These four are by horizon.
+    errors: np.ndarray  # These five are by horizon.
     weights: np.ndarray
     precisions: np.ndarray
+    stretches: np.ndarray  # Of each band's quantiles, away from the median.
     shapes: Shapes
     centres: np.ndarray  # A sample, in which recent ones are more likely.
     moments: np.ndarray
@@ -35,9 +40,11 @@ class Spread(NamedTuple):
     @classmethod
     def new(cls) -> "Spread":
         weights, precisions = np.zeros((2, HORIZONS, FEATURES), f32)
-        horizons = scales.ERRORS.repeat(HORIZONS), weights, precisions, Shapes.new(HORIZONS)
+        horizons = scales.ERRORS.repeat(HORIZONS), weights, precisions, np.ones((HORIZONS, BANDS))
         totals = scalars(count=0, size=0.0, negative=0, positive=0)
-        spread = cls(*horizons, np.zeros(RANKED), np.zeros((3, scales.COLUMNS)), totals)
+        spread = cls(
+            *horizons, Shapes.new(HORIZONS), np.zeros(RANKED), np.zeros((3, scales.COLUMNS)), totals
+        )
         spread.restart(0.0, 0)
         return spread
 
@@ -46,6 +53,7 @@ class Spread(NamedTuple):
         self.errors[:], self.weights[:], self.precisions[:] = scales.ERRORS, 0, scales.PRECISIONS[0]
         self.errors["usual"], self.errors["count"] = error, count
         self.weights[NEAR, GRADUAL] = scales.FIRST_GRADUAL
+        self.stretches[:] = 1
         self.shapes.clear()
 
     def expect(self, error: float) -> None:
@@ -90,6 +98,7 @@ def distribute(
                 scales.read_errors(errors, estimate[DISSENT], features)
             scale = errors.usual * math.exp(clip(dot(spread.weights[horizon], features), 8.0))
             scale, band = max(scale, ROUNDING * abs(centre)), int(rank * BANDS)
+            stretches = spread.stretches[horizon]
             if late and not aged:
                 scale, features[QUICK], features[GRADUAL] = (
                     issued[SCALE],
@@ -102,26 +111,32 @@ def distribute(
                     features[QUICK],
                     features[GRADUAL],
                 )
-                shape = spread.shapes.answers[horizon, band]
+                shape, record = spread.shapes.answers[horizon, band], spread.shapes.totals[horizon]
+                length = shapes.yardstick(record, scale, errors.usual) * (record.clear or not exact)
                 least = -np.inf if total.negative or exact else 0.0
                 most = np.inf if total.positive or exact else 0.0
                 for column in range(WIDTH):
-                    step = scale * shape[column]
-                    if column == MEAN:
-                        step = shapes.shift(spread.shapes, horizon, band, scale)
-                        step *= not exact or spread.shapes.totals[horizon].clear > 0
+                    step = shape[MEDIAN] + (shape[column] - shape[MEDIAN]) * stretches[band]
+                    step = shape[MEAN] * length if column == MEAN else step * scale
                     outputs[row, column] = min(max(centre + step, least), most)
             if np.isnan(target):
                 continue
             errors.count += 1
+            if horizon == NEAR and not late:
+                missed = not outputs[row, LOW] <= target <= outputs[row, HIGH]
+                stretch = stretches[band] * (1 + STRETCH_RATE * (missed - MISSES))
+                stretches[band] = min(max(stretch, 1 / MOST_STRETCH), MOST_STRETCH)
             if not (scale > 0 and errors.usual > 0):
                 errors.usual = abs(target - centre) / min(errors.count, MEMORY)
                 continue
-            z = (target - centre) / scale
-            mean = counted = scales.counted(errors, z)
+            z, wider = (target - centre) / scale, max(scale, errors.usual)
+            counted = scales.counted(errors, (target - centre) / wider) * wider / scale
+            error = counted * scale
             if aged and not steady[row]:  # The near mean has seen far more labels than this one.
-                mean = clip((outputs[row, MEAN] - centre) / scale, scales.LONE_REACH * errors.reach)
-            shapes.count(spread.shapes, horizon, band, z, mean, scale, errors.usual)
+                error = clip(
+                    outputs[row, MEAN] - centre, scales.LONE_REACH * errors.reach * errors.usual
+                )
+            shapes.count(spread.shapes, horizon, band, z, error, scale, errors.usual)
             scales.fit(
                 errors, spread.weights[horizon], spread.precisions[horizon], features, counted
             )

@@ -27,6 +27,11 @@ class Estimate(NamedTuple):
     floor: float = ROUGH
     frugal: bool = False  # Whether a few rows of a rare class are enough for it.
 
+    def seat(self, weight: float, variance: float, trust: float) -> tuple[float, float]:
+        if self.frugal:
+            return weight and 1 - trust * (1 - weight), variance
+        return trust * weight, trust**2 * variance
+
 
 class Cue(NamedTuple):
     """A number about each row, for the tracker and the booster to read."""
@@ -62,18 +67,18 @@ class Ensemble:
     def seat(self, trust: float = 1.0) -> np.ndarray:
         """Give each estimate its seats in the mixers, and return the floors by slot.
 
-        A new seat's weight and its doubt are scaled by `trust`, unless the estimate is frugal.
+        A new seat's weight and its doubt are scaled by `trust`. Frugal estimates take up the rest.
         """
         floors, near, far = np.zeros(len(self.estimates), np.float32), {}, {}
         for expert in self.experts.values():
             for slot, own in zip(expert.slots, expert.estimates.values(), strict=True):
-                floors[slot], scale = own.floor, 1.0 if own.frugal else trust
+                floors[slot] = own.floor
                 if (first := own.classes if self.classes else own.number) is not None:
-                    near[slot] = scale * first, scale**2 * NEAR_PRIOR
+                    near[slot] = own.seat(first, NEAR_PRIOR, trust)
                     if self.classes and own.floor:
                         near[LINEAR + slot] = 0.0, trust**2 * NEAR_PRIOR
                 if own.far is not None:
-                    far[slot] = scale * own.far, scale**2 * FAR_PRIOR
+                    far[slot] = own.seat(own.far, FAR_PRIOR, trust)
         self.near, self.far = self.near.seating(near), self.far.seating(far)
         return floors
 

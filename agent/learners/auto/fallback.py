@@ -11,12 +11,13 @@ from agent.kernels import kernel, scalars, settled
 from agent.learners.auto.mixer import CENTRE
 
 JUMP = 3  # Wild labels in a row, before the last of them is followed.
+LONE = 0.8  # A step that is this share of the last label's errors may be a spike.
 FADE = 0.9  # Of the summed errors, which so cover about ten rows.
 DOUBTED, IGNORED = 1.25, 2.0  # The blend, if its errors are so many times the last label's.
 
 
 def new_level() -> np.ndarray:
-    return scalars(last=math.nan, own_errors=0.0, last_errors=0.0, wild=0)
+    return scalars(last=math.nan, own_errors=0.0, last_errors=0.0, step=0.0, wild=0)
 
 
 UNKNOWN = new_level().item()
@@ -36,12 +37,14 @@ def hold(
     for row in range(len(outputs)):
         blend, known = outputs[row, CENTRE], level.last == level.last and not steady[row]
         ratio = level.own_errors / (level.last_errors + 1e-300)
-        if known and ratio > DOUBTED and not 0 < level.wild < JUMP:
+        spike = level.step > LONE * level.last_errors and ratio < IGNORED
+        if known and ratio > DOUBTED and not (spike or 0 < level.wild < JUMP):
             outputs[row, CENTRE] += min((ratio - DOUBTED) / (IGNORED - DOUBTED), 1) * (
                 level.last - blend
             )
         if len(targets):
             if known:
                 level.own_errors = FADE * level.own_errors + abs(targets[row] - blend)
-                level.last_errors = FADE * level.last_errors + abs(targets[row] - level.last)
+                level.step = abs(targets[row] - level.last)
+                level.last_errors = FADE * level.last_errors + level.step
             level.last, level.wild = targets[row], (level.wild + 1) * np.isnan(trusted[row])

@@ -35,7 +35,7 @@ class Inputs(NamedTuple):
     def resized(self, columns: list[Column]) -> "Inputs":
         width, new = len(columns), range(len(self.gains), len(columns))
         parents = [index for index in new if columns[index].type == "parent"]
-        direct = list(dict.fromkeys([*parents, *self.direct.tolist(), *new]))[:DIRECT]
+        direct = list(dict.fromkeys([*parents, *self.direct.tolist(), *range(width)]))[:DIRECT]
         return Inputs(
             self.scaler.widened(width),
             self.target.widened(1),

@@ -84,7 +84,8 @@ class Auto(Learner):
 
     def hold(self, row: Rows) -> tuple[np.ndarray, np.ndarray]:
         outputs, memo = self.arbiter.hold(row)
-        return self._over_gaps(row, outputs), memo
+        lone = len(self.context.classes) == 1  # Then the experts have said nothing to judge.
+        return self._over_gaps(row, outputs), memo[:0] if lone else memo
 
     def _over_gaps(self, rows: Rows, outputs: np.ndarray) -> np.ndarray:
         if screen.any_odd_gap(self._screen, rows.values):

@@ -114,11 +114,12 @@ def fit(
 @part
 def follow(errors: Any, error: float, dissent: float) -> None:
     """Move the averages toward the size of an error."""
-    size, scatter = abs(error) / errors.usual, max(errors.scatter, 1.0)
+    size, scatter = abs(error) / errors.usual, max(errors.scatter, errors.reach / LEAST_REACH)
     errors.quick += QUICK_RATE * (min(size, LEAST_REACH * max(errors.quick, 1.0)) - errors.quick)
     errors.gradual += GRADUAL_RATE * (min(size, LEAST_REACH * errors.quick) - errors.gradual)
     change = 1 + (size - 1) / min(errors.count, MEMORY * scatter)
-    if errors.gradual > SHIFTED * math.sqrt(scatter) or errors.gradual * scatter**2 < 1 / SHIFTED:
+    heaviness = errors.reach / LEAST_REACH
+    if errors.gradual > SHIFTED * heaviness or (errors.gradual < 1 / SHIFTED and heaviness < 2):
         change = errors.gradual
     change = max(change, 1 / SHIFTED**2)
     errors.usual *= change

@@ -20,12 +20,12 @@ MEMORY, MEAN_MEMORY = 2500, 4000  # Rows of all bands.
 BORROWED = 60  # Rows' worth of the other bands,
 PRIOR = 10  # and of Laplace's distribution.
 YOUNG = 0.5  # The mean remembers at most this share of the rows, as the first centres are far off.
-CLEAR = 16.0  # The square of the deviations by which errors must add up, to move a formula's value.
-WARINESS = 0.002  # Of the errors' variance, by which the mean is slow to follow the scale.
+CLEAR = 16.0  # The square of the deviations by which a sum must stand out, to be clear.
 SIDE_RATE = 0.05
 UNIT_RANGE = 4.0  # The sums' unit moves only to stay within this factor of the usual error.
 CHANCE = 2.0  # The square of the deviations by which a band's mean must stand out from the others.
-ERRORS, SCALES, ROWS, SIZES, SQUARES = range(FIELDS := 5)
+FARTHEST = 10.0  # Usual errors, past which a scale says no more of whether errors follow it.
+ERRORS, LENGTHS, SQUARES = range(FIELDS := 3)
 _TOTALS = scalars(
     rows=0,
     unit=0.0,
@@ -35,7 +35,8 @@ _TOTALS = scalars(
     deficit=0.0,
     covariance=0.0,
     variance=0.0,
-    follows=1.0,
+    chance=0.0,
+    follows=0.0,
     clear=0,
 )
 
@@ -48,7 +49,7 @@ class Shapes(NamedTuple):
     """Each array is by horizon, and all but the last by band."""
 
     counts: np.ndarray
-    sums: np.ndarray  # Of ERRORS, their SCALES, ROWS, and the errors' SIZES and SQUARES.
+    sums: np.ndarray  # Of ERRORS, their yardsticks' LENGTHS, and their SQUARES.
     answers: np.ndarray  # The mean and the quantiles, as last read.
     totals: np.ndarray
 
@@ -62,34 +63,29 @@ class Shapes(NamedTuple):
 
 
 @part
-def shift(shapes: Shapes, horizon: int, band: int, scale: float) -> float:
-    """The mean less the centre. It follows the scale as far as the errors' sizes have."""
-    total, sums = shapes.totals[horizon], shapes.sums[horizon, band]
-    usual = min(total.unit * sums[SCALES] / sums[ROWS], 10 * scale) if sums[ROWS] else scale
-    return shapes.answers[horizon, band, MEAN] * (usual + total.follows * (scale - usual))
+def yardstick(total: Any, scale: float, usual: float) -> float:
+    """What the mean is measured in: the usual error, or the row's scale as far as errors follow it.
+
+    Under a heavy tail the scale suits the common errors, and says little of those that add up.
+    """
+    return usual * (scale / usual) ** total.follows if usual > 0 else 0.0
 
 
 @part
 def count(
-    shapes: Shapes, horizon: int, band: int, z: float, mean: float, scale: float, usual: float
+    shapes: Shapes, horizon: int, band: int, z: float, error: float, scale: float, usual: float
 ) -> None:
-    """The mean takes z as `mean`, and weighs it by its scale, so that answers add up."""
+    """The quantiles take `z`, and the mean takes `error`."""
     total, counts, sums = shapes.totals[horizon], shapes.counts[horizon], shapes.sums[horizon]
-    _watch(total, z, usual)
     cell = min(max(math.asinh(z / FINEST) / STEP + CELLS / 2 - 0.5, 0.0), CELLS - 1.001)
     counts[band, int(cell)] += 1 - (cell - int(cell))
     counts[band, int(cell) + 1] += cell - int(cell)
-    own, size = sums[band], scale / total.unit
-    total.deficit += mean * size - shift(shapes, horizon, band, scale) / total.unit
-    own[ERRORS], own[SQUARES] = own[ERRORS] + mean * size, own[SQUARES] + (mean * size) ** 2
-    own[SCALES], own[ROWS] = own[SCALES] + size, own[ROWS] + 1
-    own[SIZES] += abs(mean) * size + 1e-100
-    expected, found = (
-        size * own[ROWS] / own[SCALES] - 1,
-        abs(mean) * size * own[ROWS] / own[SIZES] - 1,
-    )
-    total.covariance += min(expected, 10.0) * found
-    total.variance += min(expected, 10.0) ** 2 + WARINESS * found**2
+    length = yardstick(total, scale, usual)
+    _watch(total, z, min(scale / usual, FARTHEST), usual)
+    total.deficit += (error - length * shapes.answers[horizon, band, MEAN]) / total.unit
+    sums[band, ERRORS] += error / total.unit
+    sums[band, LENGTHS] += length / total.unit
+    sums[band, SQUARES] += (error / total.unit) ** 2
     wait = min(1 + total.rows // EVERY, EVERY // BANDS)
     if total.rows % wait:
         return
@@ -102,18 +98,25 @@ def count(
         sums[band, field] *= kept * kept if field == SQUARES else kept
     kept = 1 - wait / MEAN_MEMORY
     total.deficit, total.covariance = kept * total.deficit, kept * total.covariance
-    total.variance *= kept
-    total.follows = min(max((total.covariance + 1) / (total.variance + 1), 0.0), 1.0)
+    total.variance, total.chance = kept * total.variance, kept * kept * total.chance
+    slope = min(max(total.covariance / (total.variance + 1), 0.0), 1.0)
+    total.follows = slope * _belief(total.covariance, 4 * total.chance)
     answer, alike = shapes.answers[horizon, band], max(total.alike, 1.0)
     _read_quantiles(counts, band, alike, answer)
     answer[MEAN] = _mean(sums, band, alike, total)
 
 
 @part
-def _watch(total: Any, z: float, usual: float) -> None:
+def _watch(total: Any, z: float, relative: float, usual: float) -> None:
     """The variance of an average of the errors' signs shows how many in a row are alike."""
     total.rows += 1
     total.unit = min(max(total.unit or usual, usual / UNIT_RANGE), usual * UNIT_RANGE)
+    expected, found = relative - 1, min(abs(z) * relative, 100 * FARTHEST) - 1
+    total.covariance, total.variance = (
+        total.covariance + expected * found,
+        total.variance + expected**2,
+    )
+    total.chance += (expected * found) ** 2
     total.side += SIDE_RATE * (np.sign(z) - total.side)
     total.lean += (total.side - total.lean) / min(total.rows, MEMORY)
     alike = (total.side - total.lean) ** 2 * 2 / SIDE_RATE
@@ -149,17 +152,17 @@ def _read_quantiles(counts: np.ndarray, band: int, alike: float, answer: np.ndar
 
 @part
 def _mean(sums: np.ndarray, band: int, alike: float, total: Any) -> float:
-    """In scales. It makes up for what earlier means fell short of their labels, as they lag."""
-    errors = scales = squares = 1e-300
+    """In yardsticks. It makes up for what earlier means fell short of their labels, as they lag."""
+    errors = lengths = squares = 1e-300
     for other in range(BANDS):
-        errors, scales = errors + sums[other, ERRORS], scales + sums[other, SCALES]
+        errors, lengths = errors + sums[other, ERRORS], lengths + sums[other, LENGTHS]
         squares += sums[other, SQUARES]
-    shared = errors / scales * _belief(errors, alike * squares)
-    rest = sums[band, ERRORS] - shared * sums[band, SCALES]
+    shared = errors / lengths * _belief(errors, alike * squares)
+    rest = sums[band, ERRORS] - shared * sums[band, LENGTHS]
     total.clear = errors**2 > CLEAR * alike * squares
-    shared += total.deficit / scales * _belief(errors, alike * squares)
-    variance = max(sums[band, SQUARES], squares * (sums[band, SCALES] / scales) ** 2 * BANDS / 2)
-    return shared + rest / (sums[band, SCALES] + 1e-300) * _belief(rest, CHANCE * alike * variance)
+    shared += total.deficit / lengths * _belief(errors, alike * squares)
+    variance = max(sums[band, SQUARES], squares * (sums[band, LENGTHS] / lengths) ** 2 * BANDS / 2)
+    return shared + rest / (sums[band, LENGTHS] + 1e-300) * _belief(rest, CHANCE * alike * variance)
 
 
 @part

@@ -91,7 +91,7 @@ def _network(old: State, context: Context) -> State:
         **{name: _mixer(old[name]) for name in ("near", "far")},
         "experts": _steady_experts(old) | _tracking_experts(old, context),
         "renaming": old["renaming"],
-        "level": old["level"] | {"wild": [0]},
+        "level": old["level"] | {"step": [0.0], "wild": [0]},
     }
 
 

@@ -50,7 +50,7 @@ class Filter(NamedTuple):
         """The filter for these keys. New ones start at 0, with the given prior variance."""
         keys = np.array([*priors, *[PAD] * (-len(priors) % REGISTER)], np.int64)
         if np.array_equal(keys, self.keys) and outputs == len(self.weights):
-            return self
+            return self._fitted()
         places = {key: place for place, key in enumerate(self.keys.tolist())}
         new = np.array([place for place, key in enumerate(priors) if key in places], int)
         old = np.array([places[key] for key in priors if key in places], int)
@@ -73,9 +73,10 @@ class Filter(NamedTuple):
             keys, weights, traces, covariance, deferred, process_noise, gradients, self.levels
         )
 
-    def without(self, keys: np.ndarray) -> "Filter":
-        """The filter with these keys unknown to it, so that `reading` starts them afresh."""
-        return self._replace(keys=np.where(np.isin(self.keys, keys), PAD, self.keys))
+    def _fitted(self) -> "Filter":
+        outputs, size = len(self.weights), len(self.keys)
+        shapes = [(size,), *[(outputs, size)] * 2, (size, size), *[(size,)] * 3, (1,)]
+        return self._make(grown(array, *shape) for array, shape in zip(self, shapes, strict=True))
 
 
 @part

@@ -49,6 +49,7 @@ class Scaled(Paced):
             if self._inputs is None or column.type == "parent" or column.source in self._inputs
         ]
         self.read, self.scaler = np.array(read, np.int64), self.scaler.widened(len(read))
+        self.target_scaler = self.target_scaler.widened(1)
 
     def run(self, values: np.ndarray, targets: np.ndarray) -> np.ndarray:
         signals, goals, frames = self._scaled(values, targets, len(targets) > 0)

@@ -36,7 +36,9 @@ class Scaler(NamedTuple):
         )
 
     def widened(self, width: int) -> "Scaler":
-        return Scaler(*(grown(array, width, *array.shape[1:]) for array in self))
+        return Scaler._make(
+            [*(grown(array, width) for array in self[:-1]), grown(self.early, width, EARLY)]
+        )
 
 
 @part

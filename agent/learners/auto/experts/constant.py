@@ -21,7 +21,7 @@ class Shares(NamedTuple):
 
 
 class Constant(Expert):
-    estimates = {"constant": Estimate(far=0.0, floor=FITTED, frugal=True)}
+    estimates = {"constant": Estimate(number=None, far=0.0, floor=FITTED, frugal=True)}
 
     def __init__(self, ensemble: Ensemble) -> None:
         super().__init__(ensemble)

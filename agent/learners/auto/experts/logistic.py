@@ -15,7 +15,7 @@ from agent.learners.auto.workspace import Workspace
 from agent.learners.parts import kalman
 from agent.learners.parts.vectors import dot, f32, local, normalise, softmax
 
-DRIFT = 1e-6  # The most process noise of a weight.
+DRIFT = 1e-7  # The most process noise of a weight.
 SURE = 1e-8  # A squared error below which there is nothing to learn.
 LEAST_CURVATURE = 1e-5
 MOST_CLASSES = 16

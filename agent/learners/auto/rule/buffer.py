@@ -86,6 +86,7 @@ class Buffer:
 
     def restore(self, saved: State) -> None:
         size, self.width = saved["values"].shape
+        state.require_shapes(saved["record"], self.record, "record")
         self.values = np.empty((ROWS, self.width))
         self.values[:size] = saved["values"]
         self.notes[:size] = state.restore(self.notes, saved["notes"])

@@ -180,10 +180,11 @@ class Rule(Learner):
         offered = {unit.id for unit in pool}
         pool = pool + [parent for parent in old.parents if parent.id not in offered]
 
+        read = old.inputs.union(*(unit.inputs for unit in pool))
         slots = {
             column: slot
             for column, slot in self._slots.items()
-            if column.type != "calendar" or _recurs(values[:, slot])
+            if column.type != "calendar" or column in read or _recurs(values[:, slot])
         }
 
         def pose(first: int) -> Problem:
