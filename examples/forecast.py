@@ -34,7 +34,7 @@ with Client() as client:
             forecast = client.label("load", id, load)  # Returns what was predicted back then.
             if id >= HOURS // 2:
                 low, high = forecast.interval
-                misses.append(abs(forecast.value - load))
+                misses.append(abs(forecast.median - load))
                 covered.append(low <= load <= high)
 
 print(f"mean absolute error in the second month: {sum(misses) / len(misses):.1f}")

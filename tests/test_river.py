@@ -11,8 +11,8 @@ def dataset(stream):
 
 def test_river_scores_a_regressor_as_the_agent_does(api):
     rows = dataset(streams.drift(examples=300))
-    score = evaluate.progressive_val_score(rows, Regressor(api, "drift"), metrics.MAE())
-    assert score.get() == pytest.approx(api.stats("drift")["error"])
+    score = evaluate.progressive_val_score(rows, Regressor(api, "drift"), metrics.MSE())
+    assert score.get() == pytest.approx(api.stats("drift")["mse"])
 
 
 def test_a_classifier_works_in_a_pipeline_with_late_labels():

@@ -94,11 +94,11 @@ class Lesson:
     def _learn_at_once(self, batch: Batch, X: Any, y: Any, table: Table) -> None:
         try:
             bookmark = self._place(self._position - len(batch))
-            answers = self._client.learn_many(self.concept, X, y, self.kind, bookmark).values
+            answers = self._client.learn_many(self.concept, X, y, self.kind, bookmark)
         except AgentError as error:
             self.score.rows += error.row or 0
             raise placed(error, table, batch.lines) from None
-        self._count(answers, y)
+        self._count(answers.values if answers.medians is None else answers.medians, y)
 
     def finish(self, table: Table) -> None:
         """Deliver the labels that are still due."""
@@ -135,7 +135,7 @@ class Lesson:
             for reply in self._client.call_each(sent()):
                 _, request = flying.popleft()
                 if request["op"] == "label":
-                    answers.append(reply["value"])
+                    answers.append(reply.get("median", reply["value"]))
                     labels.append(request["y"])
         except AgentError as error:
             self._waiting.clear()

@@ -54,9 +54,10 @@ def race(name: str, kind: str, examples: Examples, seed: int) -> Run:
         start = time.thread_time()
         for batch in examples:
             try:
-                answers.append(agent.learn_many("target", *batch).values)
+                told = agent.learn_many("target", *batch)
             except AgentError as error:
                 raise error.at(sum(map(len, answers))) from None
+            answers.append(told.values if told.medians is None else told.medians)
         seconds = time.thread_time() - start
     if compiling.buffer:
         return race(name, kind, examples, seed)

@@ -69,6 +69,11 @@ class Memory(NamedTuple):
         """The commonness of the second commonest class."""
         return float(np.sort(self.commonness)[-2]) if len(self.commonness) > 1 else 1.0
 
+    @property
+    def others(self) -> float:
+        """The tally of all classes but the commonest."""
+        return self.tallies.sum() - self.tallies.max()
+
     def resized(self, columns: int, classes: int, slots: int) -> "Memory":
         self.totals["sampled"] = min(self.sampled, slots)
         stores = self.recent.resized(columns, SLOTS), self.sample.resized(columns, slots)

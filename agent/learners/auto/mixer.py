@@ -27,6 +27,7 @@ CLASS_DRIFT = 2e-4  # The same, of the near mixer for classes.
 # many more times.
 FAR_DOUBT, LATE_DOUBT = 3.0, 5.0
 LEVERAGE = 30.0  # Usual errors, past which an expert's difference from the base counts no more.
+ALL_SEEN = 1 / 8  # Every row of a class so rare is judged. Such a row counts for a whole one.
 REACH = 1.0  # Deviations, past which an error counts for less.
 LEAST_SHARE, SURE = 0.1, 0.9999  # Bounds on the right class's probability, for learning.
 
@@ -111,7 +112,9 @@ def mix(
             _measure(total, work.goals[row, 0] - estimate)
         projected = kalman.project(filter, z, gain, 1.0)
         if work.classes:
-            variance = projected + doubt * noise / (note.judged if aged else 1.0)
+            variance = projected + doubt * noise / (
+                note.judged / max(second, ALL_SEEN) if aged else 1.0
+            )
         else:
             variance = kalman.innovation(filter, error[0] ** 2, projected, REACH)
             variance += (doubt - 1) * filter.levels[0].noise

@@ -19,9 +19,9 @@ STRETCHES = 16  # For each doubling of the rows, until they are of full length.
 FIRST_REVIEW, REVIEW = 32, 1024
 OLDEST = 4096  # The experts' old copies get a quarter of the rows old, and at most this.
 DOUBT = 0.02  # The variance that a sudden change adds to the weights of the mixers and the line.
-# Where all classes but one are very rare, the mixers have learned little by the first full review,
-# and will have few rows to learn from. They start anew, wary of experts that need many.
-VERY_RARE, CAUTION = 0.2, 0.5
+# While all classes but one have had so few rows, the mixers have learned next to nothing. They
+# start anew at each review, wary of experts that need many rows, by this power of the rarity.
+FEW, CAUTION = 16, 0.5
 SHARED = "inputs", "memory", "near", "far"  # The ensemble's arrays,
 COUNTS = "count", "drifted_at", "aged_at", "work"  # and its numbers.
 NAMES = "estimates", "cues", "experts"
@@ -168,7 +168,11 @@ class Network:
             self._doubt(count - stretch)
         self._refresh()
         ensemble.memory.refresh(stretch)
-        if count == REVIEW and (rarity := ensemble.memory.rarity) < VERY_RARE:
+        if (
+            count % REVIEW == 0
+            and (rarity := ensemble.memory.rarity) < 1
+            and ensemble.memory.others < FEW
+        ):
             ensemble.near, ensemble.far = Mixer.new(), Mixer.new()
             ensemble.seat(rarity**CAUTION)
         for expert in experts:

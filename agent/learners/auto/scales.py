@@ -118,7 +118,7 @@ def follow(errors: Any, error: float, dissent: float) -> None:
     errors.quick += QUICK_RATE * (min(size, LEAST_REACH * max(errors.quick, 1.0)) - errors.quick)
     errors.gradual += GRADUAL_RATE * (min(size, LEAST_REACH * errors.quick) - errors.gradual)
     change = 1 + (size - 1) / min(errors.count, MEMORY * scatter)
-    heaviness = errors.reach / LEAST_REACH
+    heaviness = max(errors.reach / LEAST_REACH, math.sqrt(scatter))
     if errors.gradual > SHIFTED * heaviness or (errors.gradual < 1 / SHIFTED and heaviness < 2):
         change = errors.gradual
     change = max(change, 1 / SHIFTED**2)

@@ -7,6 +7,7 @@ import numpy as np
 from agent import state
 from agent.learners.auto import arbiter, distribution
 from agent.learners.auto.experts import tracker
+from agent.learners.auto.memory import TALLIED
 from agent.learners.auto.rule.upgrades import note_log_loss
 from agent.learners.auto.screen import Screen
 from agent.learners.contract import Context, Upgrade
@@ -84,7 +85,7 @@ def _network(old: State, context: Context) -> State:
         "memory": {
             "recent": recent,
             "sample": {"cells": archive["cells"][_CUE_COUNT:], "targets": archive["targets"]},
-            "tallies": old["steady"]["constant"][: len(context.classes)] * min(count[0], 5000),
+            "tallies": old["steady"]["constant"][: len(context.classes)] * min(count[0], TALLIED),
             **dict.fromkeys(["commonness", "discounts"], np.ones(len(context.classes))),
             "totals": {"count": count, "sampled": archive["totals"]["size"]},
         },

@@ -33,6 +33,9 @@ class Logistic(Line):
     def _wake(self) -> None:
         commonness = self.ensemble.memory.commonness.tolist()
         self._awake = min(commonness) < 1 and len(commonness) <= MOST_CLASSES
+        if self._awake and not self.state.filter.weights.any():  # It starts from the shares.
+            shares = np.log(self.ensemble.memory.tallies + 1)
+            self.state.filter.weights[:, 0] = self.state.average[:, 0] = shares - shares.mean()
 
     def run(self, work: Workspace, rows: Rows) -> None:
         if self._awake:
@@ -66,7 +69,7 @@ def _run(lines: Lines, slot: int, work: Workspace) -> None:
         if square > SURE:
             projected = kalman.project(filter, z, gain, 1.0)
             # A sure mistake has next to no curvature, and would overshoot while P is large.
-            curvature = max(doubt, LEAST_CURVATURE, square / 4 * min(projected, 1.0))
-            variance = projected + (outputs - 1) / curvature
+            curvature = max(doubt, square / 4 * min(projected, 1.0))
+            variance = projected + (outputs - 1) / max(doubt, LEAST_CURVATURE)
             normalise(errors, (1 + curvature * projected) / variance)
             kalman.correct(filter, z, gain, errors, variance, DRIFT)
