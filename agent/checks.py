@@ -147,7 +147,7 @@ def late_labels_survive_restoring(learner: str, kind: str, **options: Any) -> No
     """Some labels come soon, some in a sweep, some never; and other rows are learned between."""
     (X, y), outcomes = examples(kind), []
     for stopping in (False, True):
-        agent, answers = _defined(learner, kind, options), []
+        agent, answers = _defined(learner, kind, options), list[Any]()
         for start in range(0, ROWS, size := ROWS // 20):
             agent, kept = (
                 restored(stored(agent)) if stopping else agent,

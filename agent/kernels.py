@@ -5,6 +5,7 @@ arrays of their state. Fast-math stops short of the flags that would break check
 """
 
 import functools
+import sys
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -56,6 +57,7 @@ def settled(dispatcher: Function) -> Function:
             return _checked(dispatcher, arguments)
         if compiled is None:
             compiled = dispatcher.compile(tuple(map(numba.typeof, arguments)))  # type: ignore[attr-defined]
+            setattr(sys.modules[call.__module__], call.__name__, compiled)  # Spare this detour.
         return compiled(*arguments)
 
     return call  # type: ignore[return-value]

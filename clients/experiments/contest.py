@@ -49,7 +49,7 @@ def race(name: str, kind: str, examples: Examples, seed: int) -> Run:
 
     A run in which a kernel had to be compiled or loaded is made again, to time learning alone.
     """
-    agent, answers = defined("target", contestants(kind)[name] | {"kind": kind}, seed), []
+    agent, answers = defined("target", contestants(kind)[name] | {"kind": kind}, seed), list[Any]()
     with event.install_recorder("numba:compiler_lock") as compiling:
         start = time.thread_time()
         for batch in examples:

@@ -8,7 +8,7 @@ from scipy.special import expit, softmax
 from agent.kernels import kernel
 from agent.learners.parts import boosting, kalman, quantiles, soft_layer, trees
 from agent.learners.parts.soft_layer import Activity, Layer
-from agent.learners.parts.vectors import f32, local
+from agent.learners.parts.vectors import f32, local, logarithm
 
 
 @pytest.fixture
@@ -162,3 +162,16 @@ def test_pooled_distributions_have_the_quantiles_of_their_mixture():
     quantiles.pool(members, np.argsort(members[..., 1:].reshape(1, -1)), pooled)
     levels = stats.norm.cdf(pooled[0, 1:, None], centres).mean(axis=1)
     assert levels == pytest.approx(quantiles.LEVELS, abs=0.015)
+
+
+@kernel
+def take_logarithms(numbers):
+    for i in range(len(numbers)):
+        numbers[i] = logarithm(numbers[i])
+
+
+def test_the_quick_logarithm():
+    numbers = np.geomspace(1e-12, 1e3, 5000, dtype=f32)
+    expected = np.log(numbers.astype(float))
+    take_logarithms(numbers)
+    assert numbers == pytest.approx(expected, abs=5e-6)

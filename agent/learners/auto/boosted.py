@@ -47,7 +47,6 @@ class Boosted(Expert):
     def _outputs(self) -> int:
         return self.context.outputs if self.context.outputs <= MOST_CLASSES else 0
 
-    @property
     def rows_wanted(self) -> int:
         return (ROWS if self.weight > FULL_WEIGHT else FEW_ROWS) if self._outputs else 0
 

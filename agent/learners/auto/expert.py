@@ -58,6 +58,7 @@ class Ensemble:
     drifted_at: int = 0  # The count at the last sudden change,
     aged_at: int = 0  # and when the steady experts were last copied.
     work: int = 0
+    rewired: bool = False  # Whether a review has changed what the experts' shapes follow from.
     unseen: int = 0  # The concept's examples that have not passed.
 
     @property
@@ -149,7 +150,6 @@ class Expert:
     def doubt(self, variance: float) -> None:
         """Add this variance to what may drift, after such a change."""
 
-    @property
     def rows_wanted(self) -> int:
         """In the memory's sample."""
         return 0

@@ -1,5 +1,6 @@
 """The past rows that all slow learners share: the latest, and a sample of the earlier ones."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 from agent.kernels import kernel, part, scalars, settled
 from agent.learners.auto.inputs import abstain
 from agent.learners.auto.workspace import STRETCH, Workspace
-from agent.learners.parts.vectors import chance, f32
+from agent.learners.parts.vectors import chance, f32, local
 from agent.state import grown
 
 KEPT = 1024
@@ -85,19 +86,9 @@ class Memory(NamedTuple):
             self.totals,
         )
 
-    def refresh(self, stretch: int) -> None:
-        if classes := len(self.tallies):
-            self.tallies[:] *= 1 - stretch / TALLIED
-            shares = (self.tallies + 1) / (self.tallies.sum() + classes)
-            self.commonness[:] = np.minimum(shares * classes / RARE, 1)
-            kept = np.bincount(self.sample.targets[: self.sampled].astype(int), minlength=classes)
-            self.discounts[:] = np.clip(
-                shares * (self.sampled + 1) / (kept + 1), self.commonness, 1
-            )
-
-    def slots_after(self, stretch: int, wanted: int) -> int:
+    def slots_after(self, stretch: int, wanted: Callable[[], int]) -> int:
         """The sample about doubles when it is full, while an expert wants more rows."""
-        full = self.sampled + stretch > self.slots and self.slots < wanted
+        full = self.sampled + stretch > self.slots and self.slots < wanted()
         return self.slots + (1 << self.slots.bit_length() - 1) if full else self.slots
 
 
@@ -144,3 +135,22 @@ def _put(store: Store, slot: int, cells: np.ndarray, target: float) -> None:
     for column in range(len(cells)):
         store.cells[column, slot] = cells[column]
     store.targets[slot] = target
+
+
+@settled
+@kernel
+def refresh(memory: Memory, stretch: int) -> None:
+    """Fade the tallies, and say from them how common each class is."""
+    tallies, classes, sampled = memory.tallies, len(memory.tallies), memory.totals[0].sampled
+    total, rarest, kept = 0.0, 1.0, local(classes, f32)
+    for own in range(classes):
+        tallies[own] *= 1 - stretch / TALLIED
+        total, kept[own] = total + tallies[own] + 1, 1
+    for own in range(classes):
+        memory.commonness[own] = min((tallies[own] + 1) / total * classes / RARE, 1.0)
+        rarest = min(rarest, memory.commonness[own])
+    for target in memory.sample.targets[: sampled if rarest < 1 else 0]:
+        kept[int(target)] += 1
+    for own in range(classes):
+        spared = (tallies[own] + 1) / total * (sampled + 1) / kept[own]
+        memory.discounts[own] = min(max(spared, memory.commonness[own]), 1.0)

@@ -4,7 +4,6 @@ A number is one expert's estimate plus weighted differences from it. Classes are
 weighted log probabilities, learned by log loss, which keeps them calibrated.
 """
 
-import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,7 +12,18 @@ from agent.kernels import kernel, part, scalars, settled
 from agent.learners.auto.workspace import LIMIT, Workspace, or_zero
 from agent.learners.parts import kalman
 from agent.learners.parts.kalman import PAD, Filter
-from agent.learners.parts.vectors import add, clip, copy, dot, f32, fill, local, softmax
+from agent.learners.parts.vectors import (
+    ONE,
+    ZERO,
+    add,
+    clip,
+    copy,
+    dot,
+    f32,
+    local,
+    logarithm,
+    softmax,
+)
 
 # What is added to probabilities before their logarithm is taken: little to those fitted by log
 # loss, and less for a rare class; more to others. An estimate with no floor is a logarithm.
@@ -79,7 +89,7 @@ def mix(
     doubt = 1 + max(FAR_DOUBT * far, LATE_DOUBT * work.late)
     drift = FAR_DRIFT if far else CLASS_DRIFT if work.classes else NEAR_DRIFT
     drift = LATE_DRIFT if work.late else drift
-    first = second = 0.0 if work.classes else 1.0
+    first = second = 0.0 if work.classes else 1.0  # Weights drift as slowly as evidence comes.
     for share in commonness:
         first, second = max(first, share), max(second, min(first, share))
     for turn in range(len(work.notes) * (1 + far)):  # The far mixer takes two turns at a row.
@@ -112,9 +122,8 @@ def mix(
             _measure(total, work.goals[row, 0] - estimate)
         projected = kalman.project(filter, z, gain, 1.0)
         if work.classes:
-            variance = projected + doubt * noise / (
-                note.judged / max(second, ALL_SEEN) if aged else 1.0
-            )
+            weight = note.judged / max(second, ALL_SEEN) if aged else 1.0
+            variance = projected + doubt * noise / weight
         else:
             variance = kalman.innovation(filter, error[0] ** 2, projected, REACH)
             variance += (doubt - 1) * filter.levels[0].noise
@@ -154,33 +163,34 @@ def _vote(
     votes: np.ndarray,
     blend: np.ndarray,
 ) -> None:
-    """The blend for classes. `votes` gets each expert's log probabilities, one after another."""
-    fill(blend, 0)
-    for place, slot in enumerate(filter.keys):
-        own = votes[place * len(blend) : (place + 1) * len(blend)]
-        if slot == PAD or np.isnan(estimates[slot % LINEAR, 0]):
-            fill(own, 0)
-            continue
-        for output, estimate in enumerate(estimates[slot % LINEAR]):
-            if slot >= LINEAR:
-                own[output] = SLOPE * min(max(estimate, -1), 2)
-                continue
-            share = f32(min(max(estimate, 0), 1)) + floors[slot] * (
-                commonness[output] if floors[slot] < ROUGH else 1
-            )
-            own[output] = math.log(share) if floors[slot] else estimate
-        add(blend, filter.weights[0, place], own)
+    """The blend for classes. `votes` gets, for one class after another, the vote of each seat."""
+    size = len(filter.keys)
+    slots, seated = local(size, np.uint32), local(size, f32)
+    for place, key in enumerate(filter.keys):
+        slots[place] = 0 if key == PAD else key & (LINEAR - 1)
+        absent = (key == PAD) | np.isnan(estimates[slots[place], 0])
+        seated[place] = np.nan if absent else -1 if key >= LINEAR else floors[slots[place]]
+    for output, common in enumerate(commonness):
+        own = votes[output * size :][:size]
+        for place in range(size):
+            own[place] = estimates[slots[place], output]
+        for place in range(size):
+            estimate, floor = own[place], seated[place]
+            share = min(max(estimate, ZERO), ONE) + (floor * common if floor < ROUGH else floor)
+            linear = f32(SLOPE) * min(max(estimate, -ONE), f32(2))
+            plain = estimate if floor == 0 else linear if floor < 0 else ZERO
+            own[place] = logarithm(share) if floor > 0 else plain
+        blend[output] = dot(own, filter.weights[0])
     softmax(blend)
 
 
 @part
 def _contrast(votes: np.ndarray, blend: np.ndarray, label: int, z: np.ndarray) -> float:
     """Set `z` to the votes for the label less those for the likely others; return its share."""
-    share, others = blend[label], 0.0
-    blend[label] = 0
-    for output in range(len(blend)):
-        others += blend[output]
-    for place in range(len(z)):
-        own = votes[place * len(blend) :]
-        z[place] = own[label] - dot(blend, own) / others
-    return share
+    others = 0.0
+    for output, share in enumerate(blend):
+        others += share if output != label else 0.0
+    copy(z, votes[label * len(z) :])
+    for output, share in enumerate(blend):
+        add(z, -share / others if output != label else 0.0, votes[output * len(z) :])
+    return blend[label]

@@ -25,6 +25,7 @@ FEW, CAUTION = 16, 0.5
 SHARED = "inputs", "memory", "near", "far"  # The ensemble's arrays,
 COUNTS = "count", "drifted_at", "aged_at", "work"  # and its numbers.
 NAMES = "estimates", "cues", "experts"
+HOOKS = "preview", "notices_change", "upkeep", "review", "rows_wanted", "age"
 NO_TARGETS = np.zeros(0)
 
 
@@ -46,7 +47,14 @@ class Network:
         if saved:
             self._restore(saved)
         self._experts = experts = list(ensemble.experts.values())
-        self._previewing = [each for each in experts if type(each).preview is not Expert.preview]
+        self._hooks = {  # Of the experts that have them, since most have none.
+            hook: [
+                getattr(e, hook)
+                for e in experts
+                if getattr(type(e), hook) is not getattr(Expert, hook)
+            ]
+            for hook in HOOKS
+        }
         self._steady = [each for each in experts if each.steady]
         self._net, self._floors = ensemble.slot("net"), ensemble.seat()
         self._near_base, self._far_base = ensemble.slot("tracker"), ensemble.slot("constant")
@@ -60,12 +68,13 @@ class Network:
         self._renaming = self._renaming.resized(len(context.classes))
         for expert in self._experts:
             expert.resize()
+        ensemble.rewired = False
         self._shape = len(context.columns), len(ensemble.cues), len(ensemble.estimates)
         self._single = Workspace.empty(1, *self._shape, context.outputs, self._classes)
         self._single_late = self._single._replace(late=True)
 
     def _rows_wanted(self) -> int:
-        return max((expert.rows_wanted for expert in self._experts), default=0)
+        return max((wanted() for wanted in self._hooks["rows_wanted"]), default=0)
 
     @property
     def left(self) -> int:
@@ -139,8 +148,8 @@ class Network:
         far = inputs.standardise(
             ensemble.inputs, rows.values, rows.steady, targets, ensemble.count, work
         )
-        for expert in self._previewing:
-            expert.preview(work)
+        for preview in self._hooks["preview"]:
+            preview(work)
         if self._classes:
             renaming.rename(self._renaming, self._net, work, outputs)
         judging = memory.remember(ensemble.memory, work)
@@ -159,34 +168,29 @@ class Network:
 
     def _upkeep(self) -> None:
         """Slow work between stretches, rationed by the count of rows."""
-        ensemble, experts, count = self.ensemble, self._experts, self.ensemble.count
+        ensemble, hooks, count = self.ensemble, self._hooks, self.ensemble.count
         stretch = min(STRETCH, _power_of_two(max(count // STRETCHES, min(count // 2, 4), 1)))
         self._due = count + stretch
-        if self._renaming.watch["alarmed"][0] and self._renaming.decide():
+        if self._classes and self._renaming.watch["alarmed"][0] and self._renaming.decide():
             ensemble.emit("renamed")
-        if sum(expert.notices_change() for expert in experts):
+        if sum(notices() for notices in hooks["notices_change"]):
             self._doubt(count - stretch)
-        self._refresh()
-        ensemble.memory.refresh(stretch)
-        if (
-            count % REVIEW == 0
-            and (rarity := ensemble.memory.rarity) < 1
-            and ensemble.memory.others < FEW
-        ):
+        self._refresh(stretch)
+        if count % REVIEW == 0 and ensemble.memory.rarity < 1 and ensemble.memory.others < FEW:
             ensemble.near, ensemble.far = Mixer.new(), Mixer.new()
-            ensemble.seat(rarity**CAUTION)
-        for expert in experts:
-            expert.upkeep(stretch)
-        if reviewing := count % REVIEW == 0 or (count == _power_of_two(count) >= FIRST_REVIEW):
-            for expert in experts:
-                expert.review()
-        slots = ensemble.memory.slots_after(stretch, self._rows_wanted())
-        if reviewing or slots > ensemble.memory.slots:
+            ensemble.seat(ensemble.memory.rarity**CAUTION)
+        for upkeep in hooks["upkeep"]:
+            upkeep(stretch)
+        if count % REVIEW == 0 or (count == _power_of_two(count) >= FIRST_REVIEW):
+            for review in hooks["review"]:
+                review()
+        slots = ensemble.memory.slots_after(stretch, self._rows_wanted)
+        if slots > ensemble.memory.slots or ensemble.rewired:
             self.resize(slots)
         if count - ensemble.aged_at >= min((count - ensemble.drifted_at) / 5, OLDEST):
             ensemble.aged_at = count
-            for expert in experts:
-                expert.age()
+            for age in hooks["age"]:
+                age()
 
     def _doubt(self, since: int) -> None:
         ensemble = self.ensemble
@@ -197,8 +201,10 @@ class Network:
             expert.doubt(DOUBT)
         ensemble.emit("drifted")
 
-    def _refresh(self) -> None:
+    def _refresh(self, stretch: int) -> None:
         """Bring the scaling up to date. Kept cells of a column whose origin moved are lost."""
+        if self._classes:
+            memory.refresh(self.ensemble.memory, stretch)
         recent, sample, *_ = self.ensemble.memory
         moved = np.empty(len(self.context.columns), np.bool_)
         if inputs.refresh(self.ensemble.inputs, moved):

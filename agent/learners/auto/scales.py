@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from agent.kernels import part, scalars
-from agent.learners.parts.vectors import clip, f32
+from agent.learners.parts.vectors import clip, f32, logarithm
 
 COLUMNS = 32  # The first so many inputs bear on the scale.
 STEPS = 9  # Of its piecewise linear function of the centre's rank.
@@ -68,7 +68,7 @@ def observe_inputs(moments: np.ndarray, values: np.ndarray) -> None:
 @part
 def read_centre(rank: float, size: float, features: np.ndarray) -> None:
     """`size` is the centre's, over the usual one."""
-    features[BIAS], features[SIZE] = 1, _logarithm(size)
+    features[BIAS], features[SIZE] = 1, _feature(size)
     for step in range(STEPS):
         features[RANKS + step] = max(1 - abs(rank * (STEPS - 1) - step), 0.0)
 
@@ -76,14 +76,14 @@ def read_centre(rank: float, size: float, features: np.ndarray) -> None:
 @part
 def read_errors(errors: Any, dissent: float, features: np.ndarray) -> None:
     telling = min(2 / errors.scatter, 1.0)  # Under a heavy tail, a few errors tell little.
-    features[QUICK] = telling * _logarithm(errors.quick)
-    features[GRADUAL] = telling * _logarithm(errors.gradual)
-    features[DISSENT] = _logarithm(dissent / errors.dissent)
+    features[QUICK] = telling * _feature(errors.quick)
+    features[GRADUAL] = telling * _feature(errors.gradual)
+    features[DISSENT] = _feature(dissent / errors.dissent)
 
 
 @part
-def _logarithm(ratio: float) -> float:
-    return math.log(f32(min(0.95 * ratio + 0.05, 100.0))) if ratio < np.inf else 0.0
+def _feature(ratio: float) -> Any:
+    return logarithm(f32(min(0.95 * ratio + 0.05, 100.0))) if ratio < np.inf else 0.0
 
 
 @part

@@ -76,7 +76,7 @@ class Filter(NamedTuple):
     def _fitted(self) -> "Filter":
         outputs, size = len(self.weights), len(self.keys)
         shapes = [(size,), *[(outputs, size)] * 2, (size, size), *[(size,)] * 3, (1,)]
-        return self._make(grown(array, *shape) for array, shape in zip(self, shapes, strict=True))
+        return Filter._make(grown(array, *shape) for array, shape in zip(self, shapes, strict=True))
 
 
 @part

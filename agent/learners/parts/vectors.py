@@ -104,6 +104,16 @@ def sigmoid(score: np.float32) -> np.float32:
 
 
 @part
+def logarithm(positive: np.float32) -> np.float32:
+    """To six digits, by a series in (m - 1) / (m + 1) for the mantissa, so that loops vectorise."""
+    bits = np.int32(f32(positive).view(np.int32) - np.int32(0x3F3504F3))  # Less the root of a half.
+    mantissa = np.int32(np.int32(bits & np.int32(0x7FFFFF)) + np.int32(0x3F3504F3)).view(f32)
+    ratio = (mantissa - ONE) / (mantissa + ONE)
+    series = f32(2) + ratio * ratio * (f32(2 / 3) + ratio * ratio * f32(0.409))
+    return f32(np.int32(bits >> np.int32(23))) * f32(math.log(2)) + ratio * series
+
+
+@part
 def chance(count: int, salt: int) -> float:
     """A number in [0, 1) that is a hash of its arguments (SplitMix64), so it needs no state."""
     z = np.uint64(count) * np.uint64(0x9E3779B97F4A7C15) + np.uint64(salt) * np.uint64(0xD1B54A33)

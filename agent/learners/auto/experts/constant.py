@@ -31,7 +31,8 @@ class Constant(Expert):
         self.state = Shares(*(grown(shares, self.context.outputs) for shares in self.state))
 
     def run(self, work: Workspace, rows: Rows) -> None:
-        _run(self.state, self.slots[0], work)
+        if work.classes:  # The far mixer starts from 0 without being told.
+            _run(self.state, self.slots[0], work)
 
     def age(self) -> None:
         self.state.old[:] = self.state.now
@@ -45,6 +46,6 @@ def _run(shares: Shares, slot: int, work: Workspace) -> None:
         copy(work.estimates[row, slot], shares.now)
         if note.judged:
             copy(work.aged[row, slot], shares.old)
-        if note.learned and work.classes:
+        if note.learned:
             for output, goal in enumerate(work.goals[row]):
                 shares.now[output] += (goal - shares.now[output]) / min(note.seen + 1, MEMORY)

@@ -92,6 +92,7 @@ class Units(Expert):
 
     def _take(self, live: Layer, net: Layer) -> None:
         self.state = self.state._replace(live=self.state.live._replace(layer=live), net=net)
+        self.ensemble.rewired = True
 
     def preview(self, work: Workspace) -> None:
         _estimate(self.state.net, self.slots[0], work)
@@ -166,6 +167,7 @@ class Units(Expert):
             strength[direct] *= 2  # A change costs what the filters knew.
             strength[[column.type == "parent" for column in columns]] = np.inf
             direct[:] = np.sort(np.argsort(-strength, kind="stable")[:DIRECT])
+            self.ensemble.rewired = True
 
     def describe(self) -> list[Node | Edge]:
         net = self.state.net
