@@ -198,15 +198,16 @@ class Concept:
     def _count(self, rows: Rows, targets: np.ndarray, outputs: np.ndarray) -> Answers:
         """Score labelled rows by what they were told, and do what their count brings on."""
         assert self.learner
-        surprises = np.empty(rows.size)
+        size = len(targets)
+        surprises = np.empty(size)
         if self.target.kind != "features":
             full = self.distributes and outputs.shape[1] == quantiles.WIDTH
             width = len(self.target.classes) or (quantiles.WIDTH if full else 2)
-            scored = grown(outputs, rows.size, width, fill=np.nan)
+            scored = grown(outputs, size, width, fill=np.nan)
             score(*self.metrics, scored, targets, surprises)
             self.parents.watch(rows, targets, scored)
             outputs = scored if self.target.kind == "number" else outputs
-        self.examples += rows.size
+        self.examples += size
         if events := self.learner.context.events:
             for example, type, details in sorted(events, key=lambda event: event[0]):
                 self._graph.report(type, self.name, example=example, **details)

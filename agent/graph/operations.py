@@ -23,6 +23,7 @@ from agent.wire.predictions import stack
 from agent.wire.protocol import Message, describe
 
 SLICE_SECONDS = 0.002  # The clock decides only where a batch pauses, never what is learned.
+IDLE_SECONDS, LONGEST = 1e-4, 4  # A pause in which nobody was served; and slices in the longest.
 
 
 def define(
@@ -179,10 +180,10 @@ def _sliced(
     """Cover `size` rows with stretches, each of which does at least one row or refuses it.
 
     Where even short stretches are slow, one of a single row shows what any stretch costs, and the
-    others are made long enough to be worth that.
+    others are made long enough to be worth that. While the pauses go unused, slices grow.
     """
     outputs, start, step, least = [], 0, 64, 0.0
-    began = time.perf_counter()
+    began, length = time.perf_counter(), SLICE_SECONDS
     while start < size:
         before = time.perf_counter()
         try:
@@ -193,11 +194,13 @@ def _sliced(
         start += done
         seconds = now - before + 1e-9
         least = seconds if step == 1 else min(least, seconds)
-        fits = int(done * max(SLICE_SECONDS, 4 * least) / seconds)
+        fits = int(done * max(length, 4 * least) / seconds)
         step = max(16, min(4 * step, fits)) if least or fits >= 16 or done < 16 else 1
-        if now - began > SLICE_SECONDS / 2 and start < size:
+        if now - began > length / 2 and start < size:
             yield
             began = time.perf_counter()
+            idle = began - now < IDLE_SECONDS
+            length = min(2 * length, LONGEST * SLICE_SECONDS) if idle else SLICE_SECONDS
     return stack(outputs) if outputs else np.zeros((0, 0))
 
 

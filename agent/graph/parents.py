@@ -56,8 +56,9 @@ class Parents:
 
     def fill(self, rows: Rows) -> None:
         """Write the parents' outputs into their columns."""
-        slots, cache = self._concept.encoder.slots, {}  # type: ignore[var-annotated]
+        cache: dict[str, np.ndarray] = {}
         for version in self.versions:
+            slots = self._concept.encoder.slots
             rows.values[:, version.slots_in(slots)] = version.predict(rows, slots, cache)
 
     def watch(self, rows: Rows, targets: np.ndarray, outputs: np.ndarray) -> None:

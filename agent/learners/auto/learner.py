@@ -38,23 +38,24 @@ class Auto(Learner):
         self.arbiter.resize()
 
     def learn(self, rows: Rows, targets: np.ndarray) -> np.ndarray:
-        pieces, start = [], 0
-        while start < len(targets):
-            rest, labels = rows.between(start, len(targets)), targets[start:]
-            trusted = np.empty(len(labels))
+        pieces: list[np.ndarray] = []
+        while size := len(targets):
+            trusted = np.empty(size)
             count, cause = screen.scan(
-                self._screen, rest.values, labels, self._numbers, True, trusted
+                self._screen, rows.values, targets, self._numbers, True, trusted
             )
+            if cause == screen.DONE and not pieces:
+                return self.arbiter.learn(rows, targets, trusted)
             if count:
-                if count < len(labels):
-                    rest, labels, trusted = rest.between(0, count), labels[:count], trusted[:count]
-                pieces.append(self.arbiter.learn(rest, labels, trusted))
+                first = rows.between(0, count), targets[:count], trusted[:count]
+                pieces.append(self.arbiter.learn(*first))
                 self._follow(cause)
-            else:
-                pieces.append(self.predict(rest.between(0, 1)))
-                self.learn_late(rest.between(0, 1), labels[:1], None)
-            start += count or 1
-        return pieces[0] if len(pieces) == 1 else np.concatenate(pieces)
+            else:  # The row has an odd gap.
+                count = 1
+                pieces.append(self.predict(rows.between(0, 1)))
+                self.learn_late(rows.between(0, 1), targets[:1], None)
+            rows, targets = rows.between(count, size), targets[count:]
+        return np.concatenate(pieces)
 
     def learn_late(self, row: Rows, target: np.ndarray, memo: np.ndarray | None) -> None:
         trusted = np.empty(1)

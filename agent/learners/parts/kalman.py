@@ -49,8 +49,8 @@ class Filter(NamedTuple):
     ) -> "Filter":
         """The filter for these keys. New ones start at 0, with the given prior variance."""
         keys = np.array([*priors, *[PAD] * (-len(priors) % REGISTER)], np.int64)
-        if np.array_equal(keys, self.keys) and outputs == len(self.weights):
-            return self._fitted()
+        if keys.tobytes() == self.keys.tobytes():
+            return self._fitted(outputs)
         places = {key: place for place, key in enumerate(self.keys.tolist())}
         new = np.array([place for place, key in enumerate(priors) if key in places], int)
         old = np.array([places[key] for key in priors if key in places], int)
@@ -73,8 +73,8 @@ class Filter(NamedTuple):
             keys, weights, traces, covariance, deferred, process_noise, gradients, self.levels
         )
 
-    def _fitted(self) -> "Filter":
-        outputs, size = len(self.weights), len(self.keys)
+    def _fitted(self, outputs: int) -> "Filter":
+        size = len(self.keys)
         shapes = [(size,), *[(outputs, size)] * 2, (size, size), *[(size,)] * 3, (1,)]
         return Filter._make(grown(array, *shape) for array, shape in zip(self, shapes, strict=True))
 
@@ -90,11 +90,14 @@ def inflate(filter: Filter, variance: float) -> None:
 @part
 def project(filter: Filter, z: np.ndarray, gain: np.ndarray, agitation: float) -> float:
     """P += agitation q; set `gain` to P z; return z'Pz. P passes through the cache only once."""
-    covariance, deferred = filter.covariance, filter.deferred
-    for i in range(len(z)):
+    covariance, deferred, used = filter.covariance, filter.deferred, len(z)
+    while used and filter.keys[used - 1] == PAD:
+        used -= 1
+        gain[used] = 0
+    for i in range(used):
         if covariance[i, i] < WINDUP:
             covariance[i, i] += f32(agitation) * filter.process_noise[i]
-    for i in range(len(z)):
+    for i in range(used):
         factor, total = deferred[i], ZERO
         for j in range(len(z)):
             covariance[i, j] -= factor * deferred[j]

@@ -26,14 +26,17 @@ class Logistic(Line):
     estimates = {"logistic": Estimate(classes=0.5, far=0.4, floor=FITTED, frugal=True)}
     breadth = 5.0
 
-    def resize(self) -> None:
-        super().resize()
-        self._wake()
-
-    def _wake(self) -> None:
+    @property
+    def _wanted(self) -> bool:
         commonness = self.ensemble.memory.commonness.tolist()
-        self._awake = min(commonness) < 1 and len(commonness) <= MOST_CLASSES
-        if self._awake and not self.state.filter.weights.any():  # It starts from the shares.
+        return min(commonness) < 1 and len(commonness) <= MOST_CLASSES
+
+    def resize(self) -> None:
+        """It takes no room until it first wakes, and then starts from the classes' shares."""
+        self._awake, started = self._wanted, len(self.state.old)
+        if self._awake or started:
+            super().resize()
+        if self._awake and not started:
             shares = np.log(self.ensemble.memory.tallies + 1)
             self.state.filter.weights[:, 0] = self.state.average[:, 0] = shares - shares.mean()
 
@@ -42,7 +45,8 @@ class Logistic(Line):
             _run(self.state, self.slots[0], work)
 
     def upkeep(self, stretch: int) -> None:
-        self._wake()
+        if self._awake != self._wanted:
+            self.resize()
         if self._awake:
             super().upkeep(stretch)
 

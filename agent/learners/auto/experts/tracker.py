@@ -73,10 +73,11 @@ class Tracker(Expert):
         self.state = self.state._replace(filter=filter)
         reads = np.array(list(inputs), np.uint64), np.array(list(cues), np.uint64) - np.uint64(CUES)
         others = ensemble.cues.index("level"), ensemble.cues.index("forest")
+        self._replay = self._units.replay
         self._wiring = Wiring._make([*reads, *self.slots, self._live, *self.cue_slots, *others])
 
     def run(self, work: Workspace, rows: Rows) -> None:
-        _run(self.state, self._wiring, self._units.state.live, self._units.replay, work)
+        _run(self.state, self._wiring, self._units.state.live, self._replay, work)
 
     def upkeep(self, stretch: int) -> None:
         self.ensemble.work += 2 * stretch * self.state.filter.covariance.size
