@@ -147,7 +147,9 @@ def run(folder, requests):
                 print(f"{outcomes.total():,} requests", flush=True)
             assert outcome in {"ok", *CODES}, (data, daemon.log[-1])
             if not changes_nothing(reply) and Request.parse(data).writes:
-                assert msgpack.packb(answer(twin, data)) == msgpack.packb(reply), data
+                expected = answer(twin, data)
+                same = msgpack.packb(expected) == msgpack.packb(reply)
+                assert same, (outcomes.total(), data, reply, expected)
         daemon.kill()
     with Agent(daemon.state) as agent:
         assert checks.stored(agent) == checks.stored(twin)
