@@ -10,9 +10,10 @@ import streams
 from agent import Agent
 from agent.learners.auto import experts
 from benchmarks import scores
-from benchmarks.bench import Bench, Rows, ratio
+from benchmarks.bench import Bench, Rows, figure, ratio
 from benchmarks.data import Data
 from benchmarks.field import LEARNED
+from benchmarks.specialities import loss
 from clients.experiments.lab import processes
 
 SEED = 0  # This table shapes the learner, so it keeps away from the seeds that are reported.
@@ -51,7 +52,7 @@ def _rows(bench: Bench) -> Rows:
         outcomes = list(spread(measure, sets))
     yield (
         *("expert", "error without it: live", "frozen"),
-        *("worst file", "its ratio", "share of the CPU time"),
+        *("worst file", "its ratio", "share of the CPU time", "on its speciality"),
     )
     for name in experts.EXPERTS:
         live, frozen, seconds = (
@@ -61,6 +62,7 @@ def _rows(bench: Bench) -> Rows:
         yield (
             *(f"`{name}`", f"{ratio(live):.3f}", f"{ratio(frozen):.3f}"),
             *(sets[np.argmax(harms)].name, f"{max(harms):.2f}", f"{1 - ratio(seconds):z.0%}"),
+            figure(loss(name, [name]) / loss(name, [])),
         )
 
 
