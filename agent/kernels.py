@@ -19,7 +19,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 _OPTIONS = {"fastmath": {"reassoc", "contract", "arcp", "nsz"}, "error_model": "numpy"}
 
-CHECKED = False  # Whether settled kernels refuse arguments of other types.
+CHECKED: bool | None = None  # Whether settled kernels refuse other types. Tests may switch it.
 
 
 def part(function: Function) -> Function:
@@ -57,6 +57,7 @@ def settled(dispatcher: Function) -> Function:
             return _checked(dispatcher, arguments)
         if compiled is None:
             compiled = dispatcher.compile(tuple(map(numba.typeof, arguments)))  # type: ignore[attr-defined]
+        if CHECKED is None:
             setattr(sys.modules[call.__module__], call.__name__, compiled)  # Spare this detour.
         return compiled(*arguments)
 

@@ -38,9 +38,10 @@ def restore(like: Tree, state: Any) -> Tree:
         copy = aligned(np.shape(state), like.dtype)
         copy[...] = state
         return copy  # type: ignore[return-value]
-    records = np.zeros(np.shape(state[like.dtype.names[0]]), like.dtype)
+    shape = np.shape(state[like.dtype.names[0]])
+    records = np.zeros(max(shape, (1,)) if like.shape == (1,) else shape, like.dtype)
     for name in like.dtype.names:
-        require_shapes(state[name], like[name] if like.size == 1 else records[name], name)
+        require_shapes(state[name], records[name], name)
         records[name] = state[name]
     return records  # type: ignore[return-value]
 

@@ -19,6 +19,12 @@ def elsewhere(monkeypatch, tmp_path_factory):
 
 
 @pytest.fixture
+def unchecked(monkeypatch):
+    """For thousands of single rows, whose types take longer to check than they do to learn."""
+    monkeypatch.setattr(kernels, "CHECKED", False)
+
+
+@pytest.fixture
 def folder():
     """A folder with a path short enough for a socket."""
     with tempfile.TemporaryDirectory() as name:

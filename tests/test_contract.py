@@ -25,7 +25,7 @@ def test_every_learner_keeps_the_contract(learner, check):
 @pytest.mark.parametrize(
     "check", [check for check in CHECKS if check is not checks.state_stops_growing]
 )
-def test_auto_keeps_it_once_it_is_grown(monkeypatch, check, kind):
+def test_auto_keeps_it_once_it_is_grown(monkeypatch, unchecked, check, kind):
     monkeypatch.setattr(checks, "ROWS", 6000)
     check("auto", kind)
 

@@ -203,7 +203,7 @@ class Concept:
         if self.target.kind != "features":
             full = self.distributes and outputs.shape[1] == quantiles.WIDTH
             width = len(self.target.classes) or (quantiles.WIDTH if full else 2)
-            scored = grown(outputs, size, width, fill=np.nan)
+            scored = grown(np.ascontiguousarray(outputs, float), size, width, fill=np.nan)
             score(*self.metrics, scored, targets, surprises)
             self.parents.watch(rows, targets, scored)
             outputs = scored if self.target.kind == "number" else outputs

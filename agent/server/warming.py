@@ -33,7 +33,7 @@ def _exercise(learner: str, kind: str) -> None:
     rows = range(ROWS if learner == "auto" else FEW_ROWS)
     X = [{"a": n % 7, "b": n % 11, "c": str(n % 3), "d": "12:00"} for n in rows]
     labels: dict[str, list[Any]] = {
-        "class": [n % 7 > 3 or n % 13 == 0 for n in rows],
+        "class": ["rare" if n == 250 else str(n % 7 > 3 or n % 13 == 0) for n in rows],
         "number": [n % 7 + n % 13 / 9 for n in rows],
     }
     y = labels.get(kind, [None] * len(rows))

@@ -83,7 +83,7 @@ def swept(agent, X, y, at_once):
     return np.array(answers)
 
 
-def test_a_class_that_is_labelled_sooner_biases_nothing(agent, random):
+def test_a_class_that_is_labelled_sooner_biases_nothing(agent, unchecked, random):
     X = random.normal(size=(4250, 3))
     y = random.random(len(X)) < expit(-2.8 + 1.5 * X[:, 0] - 0.7 * X[:, 1])
     uneven, even = swept(agent, X, y, y), swept(Agent(), X, y, np.zeros_like(y))

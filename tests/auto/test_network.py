@@ -195,3 +195,10 @@ def test_concepts_that_are_all_alike_read_few_of_one_another(agent, random):
             agent.learn_many(f"shop {index}", X, X[:, 0] * X[:, 1] + X[:, 2])
     read = [len(ancestry(c.parents.versions)) for c in agent.core.graph.concepts.values()]
     assert 0 < max(read) <= 4
+
+
+def test_steady_answers_are_as_exact_as_next_ones(agent, random):
+    X = random.normal(size=(4000, 20))
+    y = X.sum(axis=1) + 0.01 * random.normal(size=4000)
+    agent.learn_many("c", X[:3500], y[:3500])
+    assert np.abs(agent.predict_many("c", X[3500:]).values - y[3500:]).mean() < 0.1

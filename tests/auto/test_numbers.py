@@ -181,3 +181,14 @@ def test_quantiles_are_refused_where_there_are_none(agent):
         with pytest.raises(AgentError, match=cause):
             agent.predict(concept, {"a": 1}, id=0, quantiles=[level])
         assert agent.stats(concept)["pending"] == 0
+
+
+def test_late_labels_keep_the_scale_steady(agent, unchecked, random):
+    a, noise = random.normal(size=3000), np.repeat([0.1, 1, 0.1, 1, 0.1, 1], 500)
+    y, answers = np.sin(2 * a) + noise * random.normal(size=3000), []
+    agent.learn("c", {"a": 0.0}, 0.0)
+    for row in range(3000):
+        answers.append(agent.predict("c", {"a": a[row]}, id=row).interval)
+        if row >= 200:
+            agent.label("c", row - 200, y[row - 200])
+    assert np.ptp(answers[500:], axis=1).max() < 10 * 3.3  # The widest that is needed.

@@ -207,8 +207,8 @@ class Arbiter:
         else:
             self.beaten = self.rule.unit.id[1]
             self.context.emit("unexplained", self.examples)
-        if self._spread and answering:
-            self._spread.expect(self.rule.usual_error)
+        if self._spread:
+            self._spread.expect(self.rule.usual_error if answering else self.rule.last_error)
 
     def _settle(self) -> None:
         """Against a rule that errs, the network gets a fifth of each doubling of the examples."""

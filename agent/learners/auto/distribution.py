@@ -12,7 +12,7 @@ import numpy as np
 from agent.kernels import kernel, part, scalars, settled
 from agent.learners.auto import scales, shapes
 from agent.learners.auto.mixer import AGED, CENTRE, DISSENT
-from agent.learners.auto.scales import FEATURES, GRADUAL, MEMORY, QUICK, SHIFTED
+from agent.learners.auto.scales import FEATURES, GRADUAL, LONE_REACH, MEMORY, QUICK, SHIFTED
 from agent.learners.auto.shapes import BANDS, Shapes
 from agent.learners.parts.margin import MISSES
 from agent.learners.parts.quantiles import HIGH, LOW, MEAN, MEDIAN, WIDTH
@@ -20,6 +20,8 @@ from agent.learners.parts.vectors import chance, clip, dot, f32, fill, local
 
 NEAR, FAR = range(HORIZONS := 2)
 RANKED, RENEWAL = 128, 1 / 32  # Centres that others are ranked among; the least rate of new ones.
+LEAST_LOG, MOST_LOG = -8.0, 5.0  # Of a scale over the usual error.
+FAR_SHIFTS = 2.0  # Usual errors.
 ROUNDING = 1e-13  # Of the centre, below which no scale falls.
 # Where errors change faster than they can be counted, an interval's own misses keep it honest
 # (Gibbs and Candes 2021).
@@ -62,6 +64,15 @@ class Spread(NamedTuple):
             self.restart(error)
 
 
+class Given(NamedTuple):
+    """What one row's distribution follows from."""
+
+    horizon: int
+    band: int
+    centre: float
+    scale: float
+
+
 @settled
 @kernel
 def distribute(
@@ -96,54 +107,91 @@ def distribute(
             features[QUICK] = features[GRADUAL] = features[scales.DISSENT] = 0
             if horizon == NEAR:
                 scales.read_errors(errors, estimate[DISSENT], features)
-            scale = errors.usual * math.exp(clip(dot(spread.weights[horizon], features), 8.0))
-            scale, band = max(scale, ROUNDING * abs(centre)), int(rank * BANDS)
-            stretches = spread.stretches[horizon]
             if late and not aged:
-                scale, features[QUICK], features[GRADUAL] = (
-                    issued[SCALE],
-                    issued[QUICK],
-                    issued[GRADUAL],
-                )
+                features[QUICK], features[GRADUAL] = issued[QUICK], issued[GRADUAL]
+            exponent = min(max(dot(spread.weights[horizon], features), LEAST_LOG), MOST_LOG)
+            scale = max(errors.usual * math.exp(exponent), ROUNDING * abs(centre))
+            given = Given(horizon, int(rank * BANDS), centre, scale)
             if not aged:
-                issued[SCALE], issued[QUICK], issued[GRADUAL] = (
-                    scale,
-                    features[QUICK],
-                    features[GRADUAL],
-                )
-                shape, record = spread.shapes.answers[horizon, band], spread.shapes.totals[horizon]
-                length = shapes.yardstick(record, scale, errors.usual) * (record.clear or not exact)
-                least = -np.inf if total.negative or exact else 0.0
-                most = np.inf if total.positive or exact else 0.0
-                for column in range(WIDTH):
-                    step = shape[MEDIAN] + (shape[column] - shape[MEDIAN]) * stretches[band]
-                    step = shape[MEAN] * length if column == MEAN else step * scale
-                    outputs[row, column] = min(max(centre + step, least), most)
+                _answer(spread, given, exact, outputs[row])
+            if not (aged or late):
+                issued[SCALE] = scale
+                issued[QUICK], issued[GRADUAL] = features[QUICK], features[GRADUAL]
             if np.isnan(target):
                 continue
-            errors.count += 1
             if horizon == NEAR and not late:
-                missed = not outputs[row, LOW] <= target <= outputs[row, HIGH]
-                stretch = stretches[band] * (1 + STRETCH_RATE * (missed - MISSES))
-                stretches[band] = min(max(stretch, 1 / MOST_STRETCH), MOST_STRETCH)
-            if not (scale > 0 and errors.usual > 0):
-                errors.usual = abs(target - centre) / min(errors.count, MEMORY)
-                continue
-            z, wider = (target - centre) / scale, max(scale, errors.usual)
-            counted = scales.counted(errors, (target - centre) / wider) * wider / scale
-            error = counted * scale
-            if aged and not steady[row]:  # The near mean has seen far more labels than this one.
-                error = clip(
-                    outputs[row, MEAN] - centre, scales.LONE_REACH * errors.reach * errors.usual
-                )
-            shapes.count(spread.shapes, horizon, band, z, error, scale, errors.usual)
-            scales.fit(
-                errors, spread.weights[horizon], spread.precisions[horizon], features, counted
-            )
-            scales.follow(errors, counted * scale, estimate[DISSENT])
+                _stretch(spread.stretches[NEAR], given.band, outputs[row], target)
+            # For a late row, the scale learns from its present error, or it would overshoot.
+            told = issued[SCALE] if late and not aged and issued[SCALE] else scale
+            # The near mean has seen far more labels than the far one, and so stands in for them.
+            mean = outputs[row, MEAN] if aged and not steady[row] else np.nan
+            _learn(spread, given, features, estimate[DISSENT], target - centre, told, mean - centre)
         if not np.isnan(target):
             scales.observe_inputs(spread.moments, values[row])
             _keep(spread, estimate[CENTRE], target)
+
+
+@part
+def _answer(spread: Spread, given: Given, exact: bool, outputs: np.ndarray) -> None:
+    (horizon, band, centre, scale), total = given, spread.totals[0]
+    shape, record = spread.shapes.answers[horizon, band], spread.shapes.totals[horizon]
+    usual = spread.errors[horizon].usual
+    length = shapes.yardstick(record, _capped(given, usual), usual)
+    length = length if record.clear or not exact else 0.0
+    least = -np.inf if total.negative or exact else 0.0
+    most = np.inf if total.positive or exact else 0.0
+    median = shape[MEDIAN] * _capped(given, usual)
+    for column in range(WIDTH):
+        step = (shape[column] - shape[MEDIAN]) * spread.stretches[horizon, band] * scale
+        step = shape[MEAN] * length if column == MEAN else step + median
+        outputs[column] = min(max(centre + step, least), most)
+
+
+@part
+def _capped(given: Given, usual: float) -> float:
+    """The scale of a row's shifts. Old copies err most on what has since been learned."""
+    return min(given.scale, FAR_SHIFTS * usual) if given.horizon == FAR else given.scale
+
+
+@part
+def _stretch(stretches: np.ndarray, band: int, outputs: np.ndarray, target: float) -> None:
+    missed = not outputs[LOW] <= target <= outputs[HIGH]
+    stretch = stretches[band] * (1 + STRETCH_RATE * (missed - MISSES))
+    stretches[band] = min(max(stretch, 1 / MOST_STRETCH), MOST_STRETCH)
+
+
+@part
+def _learn(
+    spread: Spread,
+    given: Given,
+    features: np.ndarray,
+    dissent: float,
+    error: float,
+    told: float,
+    shift: float,
+) -> None:
+    """The quantiles take the error over the scale that it was `told`, and the mean any `shift`."""
+    (horizon, band, _, scale), errors = given, spread.errors[given.horizon]
+    errors.count += 1
+    if not (scale > 0 and errors.usual > 0):
+        errors.usual = abs(error) / min(errors.count, MEMORY)
+        return
+    wider = max(scale, errors.usual)
+    counted = scales.counted(errors, error / wider) * wider
+    shift = clip(counted if np.isnan(shift) else shift, LONE_REACH * errors.reach * errors.usual)
+    shapes.count(
+        spread.shapes,
+        horizon,
+        band,
+        error / told,
+        shift,
+        _capped(given, errors.usual),
+        errors.usual,
+    )
+    scales.fit(
+        errors, spread.weights[horizon], spread.precisions[horizon], features, counted / scale
+    )
+    scales.follow(errors, counted, dissent)
 
 
 @part

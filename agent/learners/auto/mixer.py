@@ -36,7 +36,6 @@ CLASS_DRIFT = 2e-4  # The same, of the near mixer for classes.
 # Far from their labels, neighbouring rows err alike, so each tells less: its noise counts this
 # many more times.
 FAR_DOUBT, LATE_DOUBT = 3.0, 5.0
-LEVERAGE = 30.0  # Usual errors, past which an expert's difference from the base counts no more.
 ALL_SEEN = 1 / 8  # Every row of a class so rare is judged. Such a row counts for a whole one.
 REACH = 1.0  # Deviations, past which an error counts for less.
 LEAST_SHARE, SURE = 0.1, 0.9999  # Bounds on the right class's probability, for learning.
@@ -138,9 +137,7 @@ def _stack(mixer: Mixer, estimates: np.ndarray, base: int, z: np.ndarray) -> tup
     """
     size, weights, origin = mixer.totals[0].size, mixer.filter.weights[0], or_zero(estimates[base])
     for place, slot in enumerate(mixer.filter.keys):
-        z[place] = (
-            0.0 if slot == PAD else clip(or_zero((estimates[slot] - origin) / size), LEVERAGE)
-        )
+        z[place] = 0.0 if slot == PAD else or_zero((estimates[slot] - origin) / size)
     shift, dissent = dot(weights, z), 0.0
     for place in range(len(z)):
         dissent += abs(weights[place] * (z[place] - shift))

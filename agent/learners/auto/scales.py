@@ -3,7 +3,6 @@
 Its weights follow Laplace's likelihood, by a Kalman filter with a diagonal covariance.
 """
 
-import math
 from typing import Any
 
 import numpy as np
@@ -118,8 +117,8 @@ def follow(errors: Any, error: float, dissent: float) -> None:
     errors.quick += QUICK_RATE * (min(size, LEAST_REACH * max(errors.quick, 1.0)) - errors.quick)
     errors.gradual += GRADUAL_RATE * (min(size, LEAST_REACH * errors.quick) - errors.gradual)
     change = 1 + (size - 1) / min(errors.count, MEMORY * scatter)
-    heaviness = max(errors.reach / LEAST_REACH, math.sqrt(scatter))
-    if errors.gradual > SHIFTED * heaviness or (errors.gradual < 1 / SHIFTED and heaviness < 2):
+    risen = errors.gradual > SHIFTED * errors.reach / LEAST_REACH
+    if risen or (errors.gradual < 1 / SHIFTED and scatter < SHIFTED):
         change = errors.gradual
     change = max(change, 1 / SHIFTED**2)
     errors.usual *= change

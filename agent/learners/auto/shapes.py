@@ -11,7 +11,7 @@ import numpy as np
 
 from agent.kernels import part, scalars
 from agent.learners.parts.quantiles import KNOTS, LEVELS, LOGITS, MEAN, MEDIAN, WIDTH
-from agent.learners.parts.vectors import f32, local
+from agent.learners.parts.vectors import clip, f32, local
 
 BANDS = 5
 CELLS, FINEST, STEP = 128, 0.05, 0.16  # The edges are FINEST sinh(STEP i), out to about 700.
@@ -112,10 +112,8 @@ def _watch(total: Any, z: float, relative: float, usual: float) -> None:
     total.rows += 1
     total.unit = min(max(total.unit or usual, usual / UNIT_RANGE), usual * UNIT_RANGE)
     expected, found = relative - 1, min(abs(z) * relative, 100 * FARTHEST) - 1
-    total.covariance, total.variance = (
-        total.covariance + expected * found,
-        total.variance + expected**2,
-    )
+    total.covariance += expected * found
+    total.variance += expected**2
     total.chance += (expected * found) ** 2
     total.side += SIDE_RATE * (np.sign(z) - total.side)
     total.lean += (total.side - total.lean) / min(total.rows, MEMORY)
@@ -160,6 +158,7 @@ def _mean(sums: np.ndarray, band: int, alike: float, total: Any) -> float:
     shared = errors / lengths * _belief(errors, alike * squares)
     rest = sums[band, ERRORS] - shared * sums[band, LENGTHS]
     total.clear = errors**2 > CLEAR * alike * squares
+    total.deficit = clip(total.deficit, 2 * math.sqrt(squares))
     shared += total.deficit / lengths * _belief(errors, alike * squares)
     variance = max(sums[band, SQUARES], squares * (sums[band, LENGTHS] / lengths) ** 2 * BANDS / 2)
     return shared + rest / (sums[band, LENGTHS] + 1e-300) * _belief(rest, CHANCE * alike * variance)

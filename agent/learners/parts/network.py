@@ -86,7 +86,7 @@ def forward(network: Network, activations: np.ndarray) -> None:
             activations[units[unit, 0] : units[unit, 1]],
             network.weights[units[unit, 2] + 1 :],
         )
-        total = network.weights[units[unit, 2]] + dot(x, weights)
+        total = dot(x, weights, network.weights[units[unit, 2]])
         activations[inputs + unit] = _activated(units[unit, 3], min(max(total, -LARGEST), LARGEST))
     if units[-1, 3] == SOFTMAX:
         softmax(activations[first_output(network, activations) :], math.inf)
@@ -137,7 +137,7 @@ def nudge(
 def power(network: Network, activations: np.ndarray) -> float:
     """The squared length of what an output reads, its constant included."""
     x = activations[network.units[-1, 0] : network.units[-1, 1]]
-    return 1 + dot(x, x)
+    return dot(x, x, 1.0)
 
 
 @part

@@ -35,9 +35,8 @@ def local(typing: Any, size: Any, dtype: Any) -> Any:
 
 
 @part
-def dot(a: np.ndarray, b: np.ndarray) -> Any:
-    """Over the length of `a`."""
-    total = ZERO
+def dot(a: np.ndarray, b: np.ndarray, total: Any = ZERO) -> Any:
+    """total + a . b, over the length of `a`."""
     for i in range(len(a)):
         total += a[i] * b[i]
     return total

@@ -2,7 +2,7 @@
 
 It keeps each class's means and variances, which no run of other classes overwrites. If a row lies
 farther from the last class than any row has lain from its own, and near to another, it votes
-against each class that is so far.
+against each class that is half as far.
 """
 
 from typing import NamedTuple
@@ -23,7 +23,7 @@ FARTHEST = f32(25)  # What one input adds to a squared distance.
 LEAST_VARIANCE = f32(0.01)  # Of the input's over all classes.
 # A row's excess is its distance from a class, in deviations past that of the class's own rows.
 NEAR = 3.0  # The most excess of a row that is like a class.
-LEAST_FAR, MARGIN, FADE = 12.0, 1.3, 0.9999  # Far is the margin times the fading worst of own rows.
+LEAST_FAR, MARGIN, FADE = 10.0, 1.3, 0.9999  # Far is the margin times the fading worst of own rows.
 VOTE = -4.0
 COUNT, USUAL, SCATTER = range(3)
 
@@ -64,7 +64,8 @@ def _run(classes: Classes, gains: np.ndarray, slot: int, work: Workspace) -> Non
         if _measure(classes, total.label, gains, cells)[1] > far:
             for own in range(len(votes)):
                 excess = _measure(classes, own, gains, cells)[1]
-                votes[own], nearest = VOTE * (excess > far), excess if excess < nearest else nearest
+                votes[own] = VOTE * (excess > far / 2)
+                nearest = excess if excess < nearest else nearest
         if nearest > NEAR:
             votes[0] = np.nan
         elif note.judged:

@@ -81,14 +81,27 @@ class Tokens(Expert):
             start = LOOKED_AT * (count.bit_length() + count // LOOK_EVERY)
             columns = columns.take(range(start, start + LOOKED_AT), mode="wrap")
         if len(columns):
-            cells, residuals = self._latest()
+            cells, goals, residuals = self._latest()
             found = codes.evidence(cells[columns], residuals)
             evidence[columns] = found + (count > memory.KEPT) * FADE * evidence[columns]
             coded[columns] = codes.are_codes(evidence[columns])
             self._coded = np.flatnonzero(coded)
+            if coded[columns].any():
+                self._catch_up(columns[coded[columns]], cells, goals, residuals)
 
-    def _latest(self) -> tuple[np.ndarray, np.ndarray]:
-        """The latest rows' cells, in order, and what the line leaves of their goals, clipped."""
+    def _catch_up(
+        self, columns: np.ndarray, cells: np.ndarray, goals: np.ndarray, residuals: np.ndarray
+    ) -> None:
+        """Learn new codes from the rows in which they were found."""
+        classes, outputs = self.ensemble.classes, self.context.outputs
+        work = Workspace.empty(len(goals), 0, 1, 2, outputs, classes)
+        work.notes["learned"], work.notes["judged"], work.goals[:] = True, 0, goals
+        work.estimates[:, 0] = goals.mean(axis=0) if classes else goals - residuals
+        rows = Rows.of(np.ascontiguousarray(cells.T + self.ensemble.inputs.origins))
+        _run(self.state, 0, 1, 0, rows, columns, np.empty(len(columns), np.uint32), work)
+
+    def _latest(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The latest rows' cells and goals, in order, and what the line leaves of those."""
         ensemble, kept = self.ensemble, self.ensemble.memory.kept
         inputs, recent, line = ensemble.inputs, ensemble.memory.recent, ensemble.experts.get("line")
         slots = np.arange(max(kept - memory.KEPT, 0), kept) % memory.SLOTS
@@ -97,13 +110,14 @@ class Tokens(Expert):
             goals = 1.0 * (targets == np.arange(self.context.outputs))
         else:
             goals = (targets - inputs.target.means) * inputs.target.gains
+        residuals = goals.copy()
         if line:
             read = inputs.direct
             signals = np.nan_to_num((cells[read].T - inputs.centres[read]) * inputs.gains[read])
             weights = line.state.old[:, 1 + read]
-            goals -= np.einsum("ri,oi->ro", signals.clip(-SIGNAL_LIMIT, SIGNAL_LIMIT), weights)
-        residuals = (goals - goals.mean(axis=0)).clip(-REACH, REACH)
-        return cells, residuals - residuals.mean(axis=0)
+            residuals -= np.einsum("ri,oi->ro", signals.clip(-SIGNAL_LIMIT, SIGNAL_LIMIT), weights)
+        residuals = (residuals - residuals.mean(axis=0)).clip(-REACH, REACH)
+        return cells, goals, residuals - residuals.mean(axis=0)
 
 
 @settled

@@ -330,6 +330,13 @@ class Rule(Learner):
         return float(np.minimum(errors, self._tally["tolerance"]).mean())
 
     @property
+    def last_error(self) -> float:
+        """The rival's mean error on the last few rows, or the unit's while that was asleep."""
+        notes = self._buffer.notes[: self._buffer.size]
+        notes = notes[notes["example"] > self.examples - CASES]
+        return float(np.where(np.isnan(notes["rival"]), notes["own"], notes["rival"]).mean())
+
+    @property
     def _age(self) -> int:
         return self.examples - self.unit.id[1]
 
