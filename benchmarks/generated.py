@@ -10,7 +10,7 @@ import numpy as np
 import streams
 from agent import Agent
 from benchmarks import field, peers
-from benchmarks.bench import FRESH, Bench, Rows, figure
+from benchmarks.bench import Bench, Rows, figure
 from benchmarks.cache import cached
 from benchmarks.data import Data
 from clients.experiments.lab import errors, processes
@@ -18,6 +18,7 @@ from streams.base import Chunk
 from streams.shifted import read_idx, read_idx_folder
 
 PEERS = {"vw": "Vowpal Wabbit", "linear": "River linear", "hat": "River adaptive tree"}
+PEER_SEED = 100  # They are not tuned, so any will do.
 TASKS, TASK, EXAMPLES = 100, 5000, 200
 
 Learner = Callable[[Iterable[Chunk]], np.ndarray]  # Gives each example's error.
@@ -114,8 +115,8 @@ def works(bench: Bench) -> list[tuple[Work, Iterable[str]]]:
 def theirs(work: Work, name: str) -> Figures:
     stream = inspect.getmodule(getattr(streams, work.func.__name__))
     code = [inspect.getsource(source) for source in (stream, work.func, peer)]
-    causes = [field.SOURCES, code, [str(folder.resolve()) for folder in work.args], name, FRESH]
-    return cached("peers", causes, lambda: work(partial(peer, name), FRESH))
+    causes = [field.SOURCES, code, [str(folder.resolve()) for folder in work.args], name, PEER_SEED]
+    return cached("peers", causes, lambda: work(partial(peer, name), PEER_SEED))
 
 
 def _rows(bench: Bench) -> Rows:

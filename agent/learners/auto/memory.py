@@ -17,7 +17,7 @@ FIRST_SAMPLE = 256 + 16  # Rows. Powers of two would map its columns to one cach
 ACCEPTED = 0.75  # The least share of new rows that enter a full sample.
 SPARE = 64  # Past so many columns, room is made for so many at a time, so as to copy seldom.
 # The far mixer learns from the first rows, then from a sample, and past MANY from half of that.
-ALL_JUDGED, JUDGED_SHARE, MANY = 512, 1 / 8, 1 << 14
+ALL_JUDGED, JUDGED_SHARE, MANY = 1024, 1 / 8, 1 << 14
 RARE, TALLIED = 0.2, 20_000  # A class has less than this much of an equal share, over so many rows.
 
 
