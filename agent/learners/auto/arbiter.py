@@ -26,6 +26,7 @@ FLAWLESS = 128  # after this many right answers in a row,
 PATIENCE = 1024  # or, where labels are noisy, after this many examples with the rule in front.
 NOISY = 0.12  # A rule that errs more often may only be as good as a young network.
 FICKLE = 4  # After so many short-lived rules, the network answers until the examples have doubled.
+CALM = 3  # A burst ends with at least so many ordinary rows.
 FIRST_TURN = 512  # Examples for which rules that are on offer keep other parents from being tried.
 
 # A memo has the rule's estimate, the network's, what the distribution issued, the row's horizon,
@@ -227,11 +228,15 @@ class Arbiter:
         return {"network": self.network.export(), "spread": spread, "examples": self.examples}
 
     def go_back(self, mark: State) -> int:
-        """Forget the rows since the mark, and count them."""
+        """Forget the rows since the mark, but for the last few, and count them."""
+        rows, targets = self.network.last_examples(0 if self.asleep else CALM)
         self._take(mark)
         self.network.resize()
+        for row, target in enumerate(targets[:, None]):
+            unseen = self.examples - len(targets) + row - self.network.ensemble.count
+            self.network.learn(rows.between(row, row + 1), target, target, unseen)
         self.slept = self.examples - self.network.ensemble.count
-        return self.examples - mark["examples"]
+        return self.examples - mark["examples"] - len(targets)
 
     def _take(self, saved: State) -> None:
         self.network = Network(self.context, self._without, saved["network"])

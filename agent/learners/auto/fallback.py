@@ -10,14 +10,17 @@ import numpy as np
 from agent.kernels import kernel, scalars, settled
 from agent.learners.auto.mixer import CENTRE
 
-JUMP = 3  # Wild labels in a row, before the last of them is followed.
+JUMP, ABSURD = (
+    3,
+    100.0,
+)  # Wild labels in a row, if the first is off by so many times the others' summed errors.
 LONE = 0.8  # A step that is this share of the last label's errors may be a spike.
 FADE = 0.9  # Of the summed errors, which so cover about ten rows.
 DOUBTED, IGNORED = 1.25, 2.0  # The blend, if its errors are so many times the last label's.
 
 
 def new_level() -> np.ndarray:
-    return scalars(last=math.nan, own_errors=0.0, last_errors=0.0, step=0.0, wild=0)
+    return scalars(last=math.nan, own_errors=0.0, last_errors=0.0, usual=0.0, step=0.0, wild=0)
 
 
 UNKNOWN = new_level().item()
@@ -43,8 +46,12 @@ def hold(
                 level.last - blend
             )
         if len(targets):
+            absurd = abs(targets[row] - blend) > ABSURD * level.usual
+            level.wild = (level.wild + 1) * (np.isnan(trusted[row]) and (level.wild > 0 or absurd))
+            if not np.isnan(trusted[row]):
+                level.usual = FADE * level.usual + abs(targets[row] - blend)
             if known:
                 level.own_errors = FADE * level.own_errors + abs(targets[row] - blend)
                 level.step = abs(targets[row] - level.last)
                 level.last_errors = FADE * level.last_errors + level.step
-            level.last, level.wild = targets[row], (level.wild + 1) * np.isnan(trusted[row])
+            level.last = targets[row]

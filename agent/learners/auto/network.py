@@ -128,6 +128,15 @@ class Network:
         memory, origins = self.ensemble.memory, self.ensemble.inputs.origins
         return memory.recent.cells[: len(origins), : memory.kept].T + origins
 
+    def last_examples(self, count: int) -> tuple[Rows, np.ndarray]:
+        """The latest rows, in order but without their tokens, and their targets."""
+        kept = self.ensemble.memory.kept
+        slots = np.arange(max(kept - count, 0), kept) % memory.SLOTS
+        targets = self.ensemble.memory.recent.targets[slots]
+        if self._classes:
+            targets = self._renaming.names[targets.astype(int)].astype(float)
+        return Rows.of(np.ascontiguousarray(self.latest()[slots])), targets
+
     def _pass(
         self,
         rows: Rows,

@@ -92,7 +92,7 @@ def _network(old: State, context: Context) -> State:
         **{name: _mixer(old[name]) for name in ("near", "far")},
         "experts": _steady_experts(old) | _tracking_experts(old, context),
         "renaming": old["renaming"],
-        "level": old["level"] | {"step": [0.0], "wild": [0]},
+        "level": old["level"] | {"usual": [0.0], "step": [0.0], "wild": [0]},
     }
 
 

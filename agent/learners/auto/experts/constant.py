@@ -1,4 +1,7 @@
-"""Each class's share of the labels, or a number's mean, which is 0 in its frame."""
+"""Each class's share of the labels, or a number's mean.
+
+A number has nothing to gain from it while labels come at once, so it then abstains.
+"""
 
 from typing import NamedTuple
 
@@ -18,20 +21,22 @@ MEMORY = 5000  # Rows.
 class Shares(NamedTuple):
     now: np.ndarray
     old: np.ndarray
+    late: np.ndarray = np.zeros(1, bool)  # Whether any label has come late.
 
 
 class Constant(Expert):
-    estimates = {"constant": Estimate(number=None, far=0.0, floor=FITTED, frugal=True)}
+    estimates = {"constant": Estimate(far=0.0, floor=FITTED, frugal=True)}
 
     def __init__(self, ensemble: Ensemble) -> None:
         super().__init__(ensemble)
-        self.state = Shares(np.zeros(0), np.zeros(0))
+        self.state = Shares(np.zeros(0), np.zeros(0), np.zeros(1, bool))
 
     def resize(self) -> None:
-        self.state = Shares(*(grown(shares, self.context.outputs) for shares in self.state))
+        (now, old, late), outputs = self.state, self.context.outputs
+        self.state = Shares(grown(now, outputs), grown(old, outputs), grown(late, 1))
 
     def run(self, work: Workspace, rows: Rows) -> None:
-        if work.classes:  # The far mixer starts from 0 without being told.
+        if work.classes or work.late or self.state.late[0]:
             _run(self.state, self.slots[0], work)
 
     def age(self) -> None:
@@ -41,6 +46,7 @@ class Constant(Expert):
 @settled
 @kernel
 def _run(shares: Shares, slot: int, work: Workspace) -> None:
+    shares.late[0] |= work.late
     for row in range(len(work.notes)):
         note = work.notes[row]
         copy(work.estimates[row, slot], shares.now)
