@@ -10,16 +10,6 @@ from scipy.stats import rankdata
 from agent import Agent, checks
 
 
-@pytest.fixture
-def agent():
-    return Agent()
-
-
-@pytest.fixture
-def random():
-    return np.random.default_rng(0)
-
-
 def chances(answers):
     return np.nan_to_num(answers.probabilities[:, answers.classes.index(True)])
 

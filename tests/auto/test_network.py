@@ -11,16 +11,6 @@ from agent.graph.versions import ancestry
 from streams.shifted import glyphs
 
 
-@pytest.fixture
-def agent():
-    return Agent()
-
-
-@pytest.fixture
-def random():
-    return np.random.default_rng(0)
-
-
 def whole(stream):
     return [np.concatenate(arrays) for arrays in zip(*stream.chunks(), strict=True)]
 

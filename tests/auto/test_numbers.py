@@ -8,16 +8,6 @@ import pytest
 from agent import Agent, AgentError
 
 
-@pytest.fixture
-def agent():
-    return Agent()
-
-
-@pytest.fixture
-def random():
-    return np.random.default_rng(0)
-
-
 def days(count):
     return [date(2021, 1, 1) + timedelta(day) for day in range(count)]
 

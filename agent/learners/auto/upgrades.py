@@ -1,4 +1,7 @@
-"""The default learner's stored data, from each released version to the next."""
+"""The default learner's stored data, from each released version to the next.
+
+A later upgrade must also convert `before`, which holds a network and a spread during a burst.
+"""
 
 from typing import Any
 
