@@ -1,5 +1,6 @@
 """A number's answer is a distribution for that row."""
 
+import itertools
 from datetime import date, timedelta
 
 import numpy as np
@@ -64,12 +65,14 @@ def test_answers_keep_to_the_sign_of_the_labels(agent, random, sign):
 def test_the_interval_holds_for_cheap_and_dear_alike(agent, random):
     X = random.normal(size=(18_000, 3))
     y = np.exp(7 + X[:, 0] + 0.3 * np.sin(2 * X[:, 1]) + 0.15 * random.normal(size=len(X)))
-    live, steady = (
-        agent.learn_many("c", X[:12_000], y[:12_000]),
-        agent.predict_many("c", X[12_000:]),
-    )
-    for answers, truth in (live, y[:12_000]), (steady, y[12_000:]):
-        assert by_fifths(held(answers, truth), answers.values) == pytest.approx([0.9] * 5, abs=0.05)
+    live = Agent().learn_many("c", X[:12_000], y[:12_000])
+    assert by_fifths(held(live, y[:12_000]), live.values) == pytest.approx([0.9] * 5, abs=0.05)
+    steady = []  # One moment's trees have their own bias in a fifth, so this holds only on average.
+    for start, stop in itertools.pairwise([0, *range(8000, 12_001, 1000)]):
+        agent.learn_many("c", X[start:stop], y[start:stop])
+        answers = agent.predict_many("c", X[12_000:])
+        steady.append(by_fifths(held(answers, y[12_000:]), answers.values))
+    assert np.mean(steady, axis=0) == pytest.approx([0.9] * 5, abs=0.05)
 
 
 @pytest.mark.parametrize("shape", [np.positive, np.sin], ids=["rule", "network"])

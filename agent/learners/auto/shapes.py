@@ -21,6 +21,7 @@ BORROWED = 60  # Rows' worth of the other bands,
 PRIOR = 10  # and of Laplace's distribution.
 YOUNG = 0.5  # The mean remembers at most this share of the rows, as the first centres are far off.
 CLEAR = 16.0  # The square of the deviations by which a sum must stand out, to be clear.
+YOUNG_COUNTS = 0.25  # Likewise for the quantiles, as the first scales are.
 SIDE_RATE = 0.05
 UNIT_RANGE = 4.0  # The sums' unit moves only to stay within this factor of the usual error.
 CHANCE = 2.0  # The square of the deviations by which a band's mean must stand out from the others.
@@ -90,7 +91,7 @@ def count(
     if total.rows % wait:
         return
     band, passed = total.rows // wait % BANDS, wait * BANDS  # The bands take turns.
-    fade = f32(1 - passed / min(2 * passed + total.rows, MEMORY))
+    fade = f32(1 - passed / min(2 * passed + total.rows * YOUNG_COUNTS, MEMORY))
     for index in range(CELLS):
         counts[band, index] = counts[band, index] * fade + f32(1e-20)  # Never subnormal.
     kept = 1 - passed / min(2 * passed + total.rows * YOUNG, MEAN_MEMORY)
